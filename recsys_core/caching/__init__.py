@@ -1,0 +1,1 @@
+"""Cache keys, locks and atomic writes."""

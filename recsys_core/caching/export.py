@@ -1,0 +1,30 @@
+"""Writing a cache builder's files into a folder of the user's."""
+
+import tempfile
+from pathlib import Path
+
+from recsys_core.errors import RecsysError
+from recsys_core.experiment import Experiment
+from recsys_core.plugins.blame import blamed
+from recsys_core.plugins.contracts import Snapshot
+
+
+def export(
+    experiment: Experiment, format: str, spec: str | None, folder: Path, *, force: bool
+) -> list[Path]:
+    """Write all of the files or none, and overwrite only if forced."""
+    registry = experiment.store.registry
+    builder = registry.cache_builders.make(format)
+    predictor = registry.predictors.make(spec or builder.predictor or "offsets")
+    if builder.predictor not in (None, predictor.name):
+        raise RecsysError(f"the {format} format holds {builder.predictor} only. Leave out -p.")
+    split = experiment.split()
+    snapshot = Snapshot(experiment.model(predictor), split.train, split.test or None)
+    folder.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=".draft-", dir=folder) as drafts:
+        with blamed(f"cache builder {builder.name!r}"):
+            builder.export(snapshot, Path(drafts), registry)
+        moves = {draft: folder / draft.name for draft in sorted(Path(drafts).iterdir())}
+        if not force and (taken := [str(path) for path in moves.values() if path.exists()]):
+            raise RecsysError(f"{', '.join(taken)}: already there. Overwrite with --force.")
+        return [draft.replace(path) for draft, path in moves.items()]

@@ -1,0 +1,49 @@
+"""The command line. It parses, calls the core and prints; each command imports what it needs."""
+
+import io
+import logging
+import os
+import sys
+
+from recsys_core.cli import comparing, exploring, probing, upkeep  # noqa: F401 - they add commands
+from recsys_core.cli.app import app
+from recsys_core.errors import RecsysError
+from recsys_core.feedback import log, printable
+
+
+class _Notes(logging.Handler):
+    """Each note once, to the stderr of the moment, which a progress bar may have taken over."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.said: set[str] = set()
+
+    def emit(self, record: logging.LogRecord) -> None:
+        if (note := record.getMessage()) not in self.said:
+            self.said.add(note)
+            print(f"recsys: {printable(note)}", file=sys.stderr)
+
+
+def main(arguments: list[str] | None = None) -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # the same bytes on every system
+        sys.stdout.reconfigure(encoding="utf-8", newline="\n", errors="backslashreplace")
+    log.addHandler(notes := _Notes())
+    log.setLevel(logging.INFO)
+    try:
+        app(arguments, prog_name="recsys")
+    except (RecsysError, OSError, MemoryError) as error:
+        if os.environ.get("RECSYS_DEBUG"):
+            raise
+        log.error("error: %s", _message(error))
+        sys.exit(2)
+    finally:
+        log.removeHandler(notes)
+
+
+def _message(error: Exception) -> str:
+    if isinstance(error, MemoryError):
+        return "out of memory. Use a lighter predictor, or fewer ratings (--min-user-ratings)."
+    if isinstance(error, OSError):
+        place = error.filename or "the output"
+        return f"{place}: {error.strerror or error}. Check the path and the free space."
+    return str(error)

@@ -1,0 +1,101 @@
+"""The application, and the options that commands share."""
+
+import functools
+import inspect
+import os
+import sys
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+if TYPE_CHECKING:
+    from recsys_core.request import Request
+
+SETTINGS: dict[str, Any] = {"no_args_is_help": True, "rich_markup_mode": None}
+app = typer.Typer(
+    help="Predict ratings, with an honest RMSE.",
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["--help", "-h"]},
+    **SETTINGS,
+)
+
+Json = Annotated[bool, typer.Option("--json", help="Print a JSON list with one object per row.")]
+Count = Annotated[int, typer.Option("-n", help="How many items.")]
+Cluster = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run on a Dask scheduler.")]
+
+
+def _option(name: str, kind: Any, metavar: str | None, text: str, *flags: str) -> inspect.Parameter:
+    flags = flags or (f"--{name.replace('_', '-')}",)
+    annotation = Annotated[kind | None, typer.Option(*flags, metavar=metavar, help=text)]
+    return inspect.Parameter(
+        name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation
+    )
+
+
+DATA = [
+    _option("data", str, "PATH", "A file, folder, archive or MovieLens name such as ml-1m. "
+            "Default: the bundled sample.", "--data", "-d"),
+    _option("format", str, "READER", "The reader, if not chosen by content."),
+    _option("columns", str, "ROLES", "By order (item,user,rating) or header (user=account,...)."),
+    _option("dates", str, "dmy|mdy", "How to read dates such as 01/02/2005."),
+    _option("items", Path, "FILE", "A file of titles and genres."),
+    _option("min_item_ratings", int, "N", "Drop items with fewer training ratings."),
+    _option("min_user_ratings", int, "N", "Then drop users with fewer."),
+]  # fmt: skip
+HOLDOUT = [
+    _option(
+        "holdout", str, "FILE", "A probe or ratings file to keep out of training; stdin; none."
+    ),
+    _option("split", str, "RULE", "Hold out by rule: random:0.1, kfold:5, time:0.1 or last:5."),
+    _option("seed", int, "N", "The seed of the split. Default: 0."),
+    _option("keep_known", bool, None, "Train on test ratings of otherwise unknown users or items."),
+]
+MODEL = [_option("model", Path, "PATH", "A model file or course pickles, in place of -d and -p.")]
+PLUGINS = [_option("plugins", list[Path], "FILE.py", "Load a plugin file.", "--plugin")]
+CACHE = [
+    _option("cache_dir", Path, "DIR", "Default: RECSYS_CACHE_DIR, ./caches or your cache folder.")
+]
+SETUP = [*PLUGINS, *CACHE, _option("threads", int, "N", "One budget for all thread pools.")]
+
+
+def predictor_option(default: str) -> list[inspect.Parameter]:
+    text = f"name or name:key=value,key=value. Default: {default}."
+    return [_option("predictor", str, "SPEC", text, "--predictor", "-p")]
+
+
+def command(
+    *groups: Iterable[inspect.Parameter], parent: typer.Typer = app, name: str | None = None
+) -> Callable[[Callable[..., None]], None]:
+    """Register a command whose first argument is a dict of the shared options that were given."""
+
+    def register(function: Callable[..., None]) -> None:
+        own = list(inspect.signature(function).parameters.values())[1:]
+        shared = [parameter for group in groups for parameter in group]
+
+        @functools.wraps(function)
+        def invoke(**values: Any) -> None:
+            given = {p.name: value for p in shared if (value := values.pop(p.name)) is not None}
+            if "threads" in given:
+                from recsys_core.compute.threads import set_threads
+
+                set_threads(given.pop("threads"))
+            try:
+                function(given, **values)
+                sys.stdout.flush()
+            except BrokenPipeError:  # the reader has all that it wants
+                os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+        invoke.__signature__ = inspect.Signature([*own, *shared])  # type: ignore[attr-defined]
+        invoke.__annotations__ = {p.name: p.annotation for p in [*own, *shared]}
+        parent.command(name)(invoke)
+
+    return register
+
+
+def request_of(given: dict[str, Any]) -> "Request":
+    from recsys_core.request import Request
+
+    return Request(**given)

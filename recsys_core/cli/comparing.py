@@ -1,0 +1,116 @@
+"""The commands that score predictors: evaluate, tune and report."""
+
+import shlex
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from recsys_core.cli import output
+from recsys_core.cli.app import DATA, HOLDOUT, SETUP, Cluster, Json, command, request_of
+from recsys_core.feedback import log, printable
+
+Predictors = Annotated[
+    list[str] | None, typer.Option("--predictor", "-p", metavar="SPEC", help="May be repeated.")
+]
+_BAR = 24
+
+
+@command(DATA, HOLDOUT, SETUP)
+def evaluate(
+    given: dict[str, Any],
+    predictors: Predictors = None,
+    metrics: Annotated[
+        list[str] | None,
+        typer.Option("--metric", "-m", help="May be repeated. Default: rmse and mae."),
+    ] = None,
+    cluster: Cluster = None,
+    as_json: Json = False,
+) -> None:
+    """Compare predictors: by default the built-in ones, on random:0.1."""
+    from recsys_core.api import DEFAULT_SPLIT
+    from recsys_core.evaluation.comparison import compare
+
+    request = request_of(given)
+    for spec in predictors or ():
+        request.registry.predictors.make(spec)  # a typo is reported before the data is read
+    rows = compare(request.experiment(rule=DEFAULT_SPLIT), predictors or (), metrics or (), cluster)
+    output.print_rows(rows if as_json else list(map(_readable, rows)), as_json=as_json)
+
+
+def _readable(row: dict[str, Any]) -> dict[str, Any]:
+    shown = {}
+    for name in list(row)[: list(row).index("fit_seconds")]:
+        if f"{name}_sd" in row:
+            shown[name] = f"{row[name]:.4f} ± {row[f'{name}_sd']:.4f}"
+        elif name.removesuffix("_sd") not in shown:
+            shown[name] = row[name]
+    verdict = "best" if row["best"] else f"{row['difference']:+.4f}"
+    if row["margin"] is not None:
+        verdict += f" ± {row['margin']:.4f}, {'beyond' if row['beyond_noise'] else 'within'} noise"
+    return shown | {
+        "fit": f"{row['fit_seconds']:.2f} s",
+        "predict": f"{row['predict_seconds']:.2f} s",
+        "fell back": row["fell_back"],
+        "against the best": verdict,
+    }
+
+
+@command(DATA, HOLDOUT, SETUP)
+def tune(
+    given: dict[str, Any],
+    spec: Annotated[str, typer.Option("--predictor", "-p", metavar="SPEC", help="What to tune.")],
+    grid: Annotated[
+        list[str],
+        typer.Option(help="A range, shrink=0:10:0.25, or a list, k=10,20. May be repeated."),
+    ],
+    metric: Annotated[str, typer.Option("--metric", "-m", help="What to choose by.")] = "rmse",
+    validation: Annotated[
+        str | None, typer.Option(metavar="RULE", help="The inner split. Default: like --split.")
+    ] = None,
+    cluster: Cluster = None,
+    as_json: Json = False,
+) -> None:
+    """Sweep options on validation data, then score the winner once."""
+    from recsys_core.api import DEFAULT_SPLIT
+    from recsys_core.evaluation.tuning import sweep
+
+    experiment = request_of(given).experiment(rule=DEFAULT_SPLIT)
+    rows = sweep(experiment, spec, grid, metric, validation, cluster)
+    if as_json:
+        output.print_json([rows])
+        return
+    _, *options, label, _, tested = rows[0]
+    low, high = min(row[label] for row in rows), max(row[label] for row in rows)
+    output.print_table(
+        [
+            {name: _plain(row[name]) for name in options}
+            | {f"validation {label}": row[label]}
+            | {
+                "curve": "#" * (1 + round(_BAR * (row[label] - low) / (high - low or 1)))
+                + " best" * row["best"]
+            }
+            for row in rows
+        ]
+    )
+    best = next(row for row in rows if row["best"])
+    if best[tested] is not None:
+        print(f"\ntest {label}: {best[tested]:.4f}")
+    print(f"-p {shlex.quote(printable(best['predictor']))}")
+
+
+def _plain(value: Any) -> str:
+    return f"{value:g}" if isinstance(value, float) else str(value)
+
+
+@command(DATA, HOLDOUT, SETUP)
+def report(
+    given: dict[str, Any],
+    file: Annotated[Path, typer.Option("--output", "-o", help="The page.")] = Path("report.html"),
+    predictors: Predictors = None,
+) -> None:
+    """Write one HTML page on the data and the models; -p adds models."""
+    from recsys_core import api
+
+    api.report(given.pop("data", None), file, predictors or (), **given)
+    log.info("wrote %s", file)

@@ -1,0 +1,92 @@
+"""The commands that ask a model about titles: recommend, similar and explain."""
+
+import math
+from typing import Annotated, Any
+
+import typer
+
+from recsys_core.cli import output
+from recsys_core.cli.app import (
+    DATA,
+    HOLDOUT,
+    MODEL,
+    SETUP,
+    Cluster,
+    Count,
+    Json,
+    command,
+    predictor_option,
+    request_of,
+)
+from recsys_core.errors import RecsysError, quoted
+
+Title = Annotated[str, typer.Argument(help="A title as you would type it, or an id.")]
+
+
+@command(predictor_option("ease"), DATA, HOLDOUT, MODEL, SETUP)
+def recommend(
+    given: dict[str, Any],
+    user: Annotated[list[str] | None, typer.Option(metavar="ID", help="For this user.")] = None,
+    rate: Annotated[
+        list[str] | None, typer.Option(metavar="TITLE=5", help="For a new person. Repeat it.")
+    ] = None,
+    everyone: Annotated[bool, typer.Option("--all", help="For every user, as CSV.")] = False,
+    n: Count = 10,
+    genre: Annotated[list[str] | None, typer.Option(help="Only items of this genre.")] = None,
+    cluster: Cluster = None,
+    as_json: Json = False,
+) -> None:
+    """Print the best items that someone has not rated."""
+    from recsys_core.models import recommending
+
+    if bool(user) + bool(rate) + everyone != 1:
+        raise RecsysError('say for whom, with one of --user ID, --rate "Title=5" and --all.')
+    ratings = dict(map(_rating, rate)) if rate else None
+    request = request_of(given)
+    where = (cluster, request.registry) if cluster else None
+    model = request.fitted("ease")
+    batches = recommending.recommend(model, user or None, n, ratings, genre or (), where)
+    if as_json:
+        output.print_json(batches)
+    elif everyone:
+        names = recommending.COLUMNS
+        output.print_csv({name: [row[name] for row in rows] for name in names} for rows in batches)
+    else:
+        output.print_table([row for rows in batches for row in rows])
+
+
+def _rating(text: str) -> tuple[str, float]:
+    from recsys_core.reading.values import number
+
+    title, _, rating = text.rpartition("=")
+    if not title.strip() or math.isnan(number(rating)):
+        raise RecsysError(f'cannot read --rate {quoted(text)}. Write it as "Toy Story=5".')
+    return title, number(rating)
+
+
+@command(predictor_option("none, which compares rating columns"), DATA, HOLDOUT, MODEL, SETUP)
+def similar(given: dict[str, Any], title: Title, n: Count = 10, as_json: Json = False) -> None:
+    """Print the items nearest to a title, by cosine."""
+    from recsys_core.models import similarity
+
+    rows = similarity.similar(request_of(given).fitted("mean"), title, n)
+    output.print_rows(rows, as_json=as_json)
+
+
+@command(predictor_option("knn"), DATA, HOLDOUT, MODEL, SETUP)
+def explain(
+    given: dict[str, Any],
+    user: Annotated[str, typer.Argument(help="A user's id.")],
+    item: Title,
+    time: Annotated[str | None, typer.Option(help="When, for predictors that use times.")] = None,
+    as_json: Json = False,
+) -> None:
+    """Print the parts that add up to one prediction."""
+    from recsys_core.models import explaining
+
+    model = request_of(given).fitted("knn")
+    rows = explaining.explain(model, user, item, time)
+    output.print_rows(rows, as_json=as_json)
+    if not as_json:
+        total = [row["total"] for row in rows if row["total"] is not None][-1]
+        print(f"\n{output.cell(model.predictor.spec)} predicts {total:.4f}")

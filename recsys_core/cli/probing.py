@@ -1,0 +1,141 @@
+"""The commands around probes and model files: run, split, accept, build and predict."""
+
+import sys
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from recsys_core.caching.atomic import check_target
+from recsys_core.cli import output
+from recsys_core.cli.app import (
+    DATA,
+    HOLDOUT,
+    MODEL,
+    SETUP,
+    Json,
+    command,
+    predictor_option,
+    request_of,
+)
+from recsys_core.errors import RecsysError
+from recsys_core.feedback import log, printable
+
+Decimals = Annotated[int | None, typer.Option(help="Places in each prediction. Default: 1.")]
+
+
+@command(predictor_option("offsets"), DATA, HOLDOUT, MODEL, SETUP)
+def run(given: dict[str, Any], decimals: Decimals = None) -> None:
+    """Read a probe on stdin; print predictions and their RMSE."""
+    from recsys_core.reading.probes import read_probe
+    from recsys_core.reading.text import stream_blocks
+    from recsys_core.running.probing import start_run
+    from recsys_core.running.runner import nonempty
+
+    request = request_of(given)
+    if sys.stdin.isatty():
+        log.info("reading a probe from the keyboard; to read a file, add: < FILE")
+    blocks = stream_blocks(sys.stdin.buffer, "stdin", size=1 << 20)
+    probes = nonempty(read_probe(blocks, request.dates), "stdin")
+    for text in start_run(request, probes, 1 if decimals is None else decimals)[1]:
+        sys.stdout.write(text)
+        sys.stdout.flush()
+
+
+@command(DATA, HOLDOUT, SETUP)
+def split(
+    given: dict[str, Any],
+    limit: Annotated[int | None, typer.Option(min=1, help="Print a seeded subset.")] = None,
+) -> None:
+    """Print the held-out pairs as a probe."""
+    import numpy as np
+
+    from recsys_core.reading.probes import probe_text
+
+    request = request_of(given)
+    test = request.experiment(own_probe=True).split().test
+    if not test:
+        raise RecsysError("nothing is held out. Give a rule, such as --split random:0.1.")
+    if limit:
+        chosen = np.random.RandomState(request.seed % 2**32).permutation(len(test))[:limit]
+        test = test.select(np.sort(chosen))
+    sys.stdout.writelines(probe_text(test))
+
+
+@command(predictor_option("offsets"), DATA, HOLDOUT, MODEL, SETUP)
+def accept(
+    given: dict[str, Any],
+    paths: Annotated[list[Path], typer.Argument(help=".in files, or folders of them.")],
+    tolerance: Annotated[float | None, typer.Option(help="Allow this difference.")] = None,
+    max_rmse: Annotated[
+        float | None, typer.Option(help="Check only the blocks, the line counts and our RMSE.")
+    ] = None,
+    update: Annotated[bool, typer.Option("--update", help="Rewrite the .out files.")] = False,
+    decimals: Decimals = None,
+) -> None:
+    """Run each X.in and compare with X.out. Exit 1 on a difference."""
+    from recsys_core.running import acceptance
+
+    own = {"tolerance": tolerance, "max_rmse": max_rmse, "decimals": decimals}
+    given |= {name: value for name, value in own.items() if value is not None}
+    failed = False
+    for verdict in acceptance.accept(paths, given, update=update):
+        print(printable("\n  ".join([f"{verdict.probe}: {verdict.status}", *verdict.details])))
+        failed |= verdict.status == "failed"
+    if failed:
+        raise typer.Exit(1)
+
+
+@command(predictor_option("offsets"), DATA, HOLDOUT, SETUP)
+def build(
+    given: dict[str, Any],
+    file: Annotated[
+        Path | None, typer.Option("--output", "-o", help="Write a model file; needs -p.")
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Fill the caches, and print what was fitted."""
+    request = request_of(given)
+    if file and not request.predictor:
+        raise RecsysError("--output needs a predictor. Add one, such as -p bayes.")
+    if file:
+        check_target(file, (".npz",))
+    predictor = request.registry.predictors.make(request.predictor or "offsets")
+    experiment = request.experiment(own_probe=not file)
+    model = experiment.model(predictor)
+    held_out = len(experiment.answers().keys)
+    if file:
+        model.save(file)
+        log.info("wrote %s", file)
+    facts = model.summary() | {"held out": held_out}
+    if as_json:
+        output.print_json([[facts]])
+    else:
+        texts = {
+            k: f"{v:.6g}" if isinstance(v, float) else output.cell(v) for k, v in facts.items()
+        }
+        output.print_table([{"fitted": name, "value": text} for name, text in texts.items()])
+
+
+@command(predictor_option("bayes"), DATA, HOLDOUT, MODEL, SETUP)
+def predict(
+    given: dict[str, Any],
+    file: Annotated[Path, typer.Argument(help="A table of user and item, or a probe.")],
+    probabilities: Annotated[
+        bool, typer.Option("--probabilities", help="Add one column for each rating.")
+    ] = False,
+    as_json: Json = False,
+) -> None:
+    """Print a table of pairs as CSV, with a prediction column."""
+    from recsys_core.running.batch import PairsFile
+
+    request = request_of(given)
+    pairs = PairsFile(file, request.read_options)
+    batches = pairs.predicted(request.fitted("bayes"), probabilities=probabilities)
+    if as_json:
+        output.print_json(
+            [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+            for columns in batches
+        )
+    else:
+        output.print_csv(batches)

@@ -1,0 +1,1 @@
+"""Threads, kernels, memory and clusters."""

@@ -1,0 +1,68 @@
+"""Compiled loops, run in parallel over ranges of rows."""
+
+import sys
+from collections.abc import Callable
+from functools import cache
+from itertools import pairwise
+from typing import Any, TypeVar, cast
+
+import numpy as np
+
+from recsys_core.compute.threads import thread_count, thread_map
+from recsys_core.data.arrays import Array
+from recsys_core.feedback import log, track
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+_SMALL = 20_000  # work below this is not worth waking a thread for
+_LARGE = 4_000_000  # work above this is cut further, so that Ctrl-C is prompt
+
+
+def kernel(function: F) -> F:
+    """Compile with numba: cached on disk, free of the GIL, and exact in its arithmetic."""
+    return cast(F, _numba().njit(cache=True, nogil=True, error_model="numpy")(function))
+
+
+def fast_kernel(function: F) -> F:
+    """As `kernel`, but sums may be reordered so that they vectorise."""
+    relaxed = {"reassoc", "contract", "arcp", "nsz"}
+    jit = _numba().njit(cache=True, nogil=True, error_model="numpy", fastmath=relaxed)
+    return cast(F, jit(function))
+
+
+def over_rows(work: Callable[..., object], cost: Array | int, *args: Any, label: str = "") -> None:
+    """Call `work(first, stop, *args)` in parallel on ranges of rows.
+
+    `cost` is the number of rows, or the running total of their work, as in `Rows.start`.
+    Each row must write to places of its own; the result then ignores the thread count.
+    """
+    rows, total = (cost, cost) if isinstance(cost, int) else (len(cost) - 1, int(cost[-1]))
+    parts = max(min(total // _SMALL, thread_count() * (2 if total > 10 * _SMALL else 1)), 1)
+    parts = max(parts, min(total // _LARGE, 1000))
+    if parts == 1:
+        work(0, rows, *args)
+        return
+    inner = np.arange(1, parts) * total // parts
+    cuts = inner if isinstance(cost, int) else np.searchsorted(cost, inner)
+    ranges = list(pairwise(sorted({0, *cuts.tolist(), rows})))
+    done = thread_map(lambda span: work(*span, *args), ranges)
+    for _ in track(done, label, len(ranges)) if label else done:
+        pass
+
+
+@cache
+def _numba() -> Any:
+    """Numba, set to announce the first compilation: it takes seconds, and looks like a hang."""
+    import numba
+    from numba.core import event
+
+    announced: list[bool] = []
+
+    def announce(_: object) -> None:
+        if not announced and sys.stderr is not None:
+            announced.append(True)
+            log.info("compiling kernels for this machine; later runs reuse them")
+
+    methods = {"on_start": staticmethod(announce), "on_end": staticmethod(lambda _: None)}
+    event.register("numba:compile", type("Announcer", (event.Listener,), methods)())
+    return numba

@@ -1,0 +1,1 @@
+"""The data model: ids, scale, catalogue, ratings and their sparse rows."""

@@ -1,0 +1,113 @@
+"""What is known of users and items, apart from their ratings."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from recsys_core.data.arrays import Array
+from recsys_core.data.ids import Ids
+from recsys_core.data.rows import Rows, starts
+
+
+@dataclass(frozen=True)
+class Item:
+    """One line of a titles file."""
+
+    title: str = ""
+    year: int | None = None
+    genres: Sequence[str] = field(default_factory=tuple)
+
+
+@dataclass(frozen=True, eq=False)
+class Tags:
+    """Labels on rows: genres on items, or attributes such as `gender=F` on users."""
+
+    names: list[str]
+    rows: Rows
+
+    @classmethod
+    def of(cls, ids: Ids, labels: Mapping[str, Sequence[str]]) -> "Tags":
+        names = Ids(sorted({name for row in labels.values() for name in row}))
+        counts = np.zeros(ids.unknown + 1, np.int64)
+        lists = [sorted(set(labels.get(label, ()))) for label in ids.labels] if labels else []
+        counts[: len(lists)] = list(map(len, lists))
+        index = names.locate([name for row in lists for name in row])
+        return cls(names.labels, Rows(starts(counts), index, np.ones(len(index), np.float32)))
+
+    def of_row(self, row: int) -> list[str]:
+        return [self.names[tag] for tag in self.rows.entries(row)[0].tolist()]
+
+    @cached_property
+    def combinations(self) -> tuple[Array, list[str]]:
+        """Each row's whole set of tags as one label: its code, and the labels by code."""
+        joined = ["|".join(self.of_row(row)) for row in range(len(self.rows))]
+        labels = Ids(sorted(set(joined)))
+        return labels.locate(joined), labels.labels
+
+    def padded(self, extra: int) -> "Tags":
+        start = np.pad(self.rows.start, (0, extra), "edge")
+        return Tags(self.names, Rows(start, self.rows.index, self.rows.value))
+
+
+@dataclass(frozen=True, eq=False)
+class Catalog:
+    """Ids and their descriptions. Each column has a last row for the unknown id."""
+
+    users: Ids
+    items: Ids
+    titles: list[str]
+    years: Array
+    genres: Tags
+    attributes: Tags
+
+    @classmethod
+    def of(
+        cls,
+        users: Ids,
+        items: Ids,
+        described: Mapping[str, Item] | None = None,
+        attributes: Mapping[str, Sequence[str]] | None = None,
+    ) -> "Catalog":
+        """Described ids that have no rating follow the rated ones."""
+        described, attributes = described or {}, attributes or {}
+        users, items = users.extended(attributes), items.extended(described)
+        blank = Item()
+        rows = [*(described.get(label, blank) for label in items.labels), blank]
+        return cls(
+            users,
+            items,
+            titles=[row.title for row in rows],
+            years=np.array([row.year or np.nan for row in rows], np.float32),
+            genres=Tags.of(items, {label: item.genres for label, item in described.items()}),
+            attributes=Tags.of(users, attributes),
+        )
+
+    def extended(self, other: "Catalog") -> "Catalog":
+        """This catalogue, followed by the other's new ids, undescribed."""
+        users, items = (
+            self.users.extended(other.users.labels),
+            self.items.extended(other.items.labels),
+        )
+        new = items.unknown - self.items.unknown
+        return Catalog(
+            users,
+            items,
+            titles=self.titles + [""] * new,
+            years=np.pad(self.years, (0, new), constant_values=np.nan),
+            genres=self.genres.padded(new),
+            attributes=self.attributes.padded(users.unknown - self.users.unknown),
+        )
+
+    def title(self, item: int) -> str:
+        """The title with its year, or nothing."""
+        title, year = self.titles[item], self.years[item]
+        if not title or np.isnan(year) or f"({year:.0f}" in title:
+            return title
+        return f"{title} ({year:.0f})"
+
+    def item_name(self, item: int) -> str:
+        """The title, or the id for an item that has none."""
+        known = item < self.items.unknown
+        return self.title(item) or (f"item {self.items.labels[item]}" if known else "unknown item")

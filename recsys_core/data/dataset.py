@@ -1,0 +1,137 @@
+"""Ratings as compact typed columns."""
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from recsys_core.data.arrays import NO_TIME, Array, calendar_years, pair_keys, totals
+from recsys_core.data.catalog import Catalog
+from recsys_core.data.rows import Rows
+from recsys_core.data.scale import Scale
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+@dataclass(frozen=True, eq=False)
+class Pairs:
+    """What a predictor is asked about: int32 indices, and int64 times or `NO_TIME`."""
+
+    user: Array
+    item: Array
+    time: Array
+
+    @classmethod
+    def of(cls, user: Array, item: Array, time: Array | None = None) -> "Pairs":
+        time = np.broadcast_to(np.int64(NO_TIME), len(user)) if time is None else time
+        return cls(np.asarray(user, np.int32), np.asarray(item, np.int32), time)
+
+    def __len__(self) -> int:
+        return len(self.user)
+
+    def __getitem__(self, rows: Array | slice) -> "Pairs":
+        return Pairs(self.user[rows], self.item[rows], self.time[rows])
+
+    @property
+    def year(self) -> Array:
+        """The year of each time, or NaN."""
+        return calendar_years(self.time)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Dataset:
+    """Ratings in file order, at most one for a pair.
+
+    `user` and `item` are indices below `n_users` and `n_items`. Some indices have no rating:
+    items known only from a titles file, ids that were held out, and the last, the unknown id.
+    """
+
+    user: Array
+    item: Array
+    rating: Array
+    time: Array | None
+    catalog: Catalog
+    tally: dict[str, int] = field(default_factory=dict)
+    """What reading left out: `duplicates`, `empty ratings` and `lines above the table`."""
+    parent_scale: Scale | None = None
+
+    def __len__(self) -> int:
+        return len(self.rating)
+
+    def __repr__(self) -> str:
+        users, items = np.count_nonzero(self.user_counts), np.count_nonzero(self.item_counts)
+        return f"Dataset({len(self):,} ratings, {users:,} users, {items:,} items)"
+
+    @property
+    def n_users(self) -> int:
+        return self.catalog.users.unknown + 1
+
+    @property
+    def n_items(self) -> int:
+        return self.catalog.items.unknown + 1
+
+    @property
+    def pairs(self) -> Pairs:
+        return Pairs.of(self.user, self.item, self.time)
+
+    @property
+    def keys(self) -> Array:
+        """One int64 for each pair."""
+        return pair_keys(self.item, self.user)
+
+    @cached_property
+    def scale(self) -> Scale:
+        return self.parent_scale or Scale.of(self.rating)
+
+    @cached_property
+    def mean(self) -> float:
+        return float(self.rating.mean(dtype=np.float64))
+
+    @cached_property
+    def user_counts(self) -> Array:
+        return totals(self.user, self.n_users).astype(np.int32)
+
+    @cached_property
+    def item_counts(self) -> Array:
+        return totals(self.item, self.n_items).astype(np.int32)
+
+    @cached_property
+    def by_user(self) -> Rows:
+        return Rows.group(self.user, self.item, self.rating, self.user_counts)
+
+    @cached_property
+    def by_item(self) -> Rows:
+        return Rows.group(self.item, self.user, self.rating, self.item_counts)
+
+    @cached_property
+    def has_times(self) -> bool:
+        return self.time is not None and bool(self.time.max(initial=NO_TIME) != NO_TIME)
+
+    def matrix(self) -> Any:
+        """The ratings as a new users × items SciPy `csr_array`."""
+        return self.by_user.matrix(self.n_items).sorted_indices()
+
+    def subset(self, rows: Array | slice) -> "Dataset":
+        """Some of the ratings, with the same indices and scale."""
+        return replace(self.select(rows), parent_scale=self.scale)
+
+    def select(self, rows: Array | slice) -> "Dataset":
+        """Some of the ratings, with the same indices and a scale inferred from them alone."""
+        time = None if self.time is None else self.time[rows]
+        columns = self.user[rows], self.item[rows], self.rating[rows], time
+        return Dataset(*columns, self.catalog, self.tally)
+
+    def to_frame(self) -> "pd.DataFrame":
+        """Columns `user`, `item`, `rating` and, if there are times, `time`."""
+        import pandas as pd
+
+        columns = {
+            "user": pd.Index(self.catalog.users.labels).take(self.user),
+            "item": pd.Index(self.catalog.items.labels).take(self.item),
+            "rating": self.rating,
+        }
+        if self.time is not None:
+            columns["time"] = self.time.view("datetime64[s]")
+        return pd.DataFrame(columns)

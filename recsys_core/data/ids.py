@@ -1,0 +1,60 @@
+"""The one vocabulary from ids to indices."""
+
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import repeat
+from typing import Any
+
+import numpy as np
+
+from recsys_core.data.arrays import Array
+
+
+def id_text(value: object) -> str:
+    """Ids are text, and `1`, `1.0` and `"1"` are the same id."""
+    if isinstance(value, float | np.floating) and float(value).is_integer():
+        return str(int(value))
+    return str(value).strip()
+
+
+def cell_text(value: object) -> str:
+    """A typed cell as text, which is empty for None and NaN."""
+    return "" if value is None or (isinstance(value, float) and value != value) else id_text(value)
+
+
+@dataclass(frozen=True, eq=False)
+class Ids:
+    """Ids in index order. One more index, `unknown`, stands for every other id."""
+
+    labels: list[str]
+
+    @property
+    def unknown(self) -> int:
+        return len(self.labels)
+
+    @cached_property
+    def _positions(self) -> dict[str, int]:
+        return dict(zip(self.labels, range(len(self.labels)), strict=True))
+
+    def locate(self, labels: Sequence[str]) -> Array:
+        """The index of each id, given as clean text."""
+        found = map(self._positions.get, labels, repeat(self.unknown))
+        return np.fromiter(found, np.int32, len(labels))
+
+    def index(self, ids: Any) -> Array:
+        """The index of one id or of many, given as numbers or text."""
+        if isinstance(ids, str) or not isinstance(ids, Iterable):
+            ids = [ids]
+        values = ids.tolist() if hasattr(ids, "tolist") else list(ids)
+        distinct = list(dict.fromkeys(values))
+        found = self.locate(list(map(id_text, distinct))).tolist()
+        positions = dict(zip(distinct, found, strict=True))
+        return np.fromiter(map(positions.__getitem__, values), np.int32, len(values))
+
+    def take(self, index: Array) -> list[str]:
+        return list(map(self.labels.__getitem__, index.tolist()))
+
+    def extended(self, labels: Collection[str]) -> "Ids":
+        """These ids, followed by the new ones among `labels`."""
+        return Ids(list(dict.fromkeys([*self.labels, *labels]))) if labels else self

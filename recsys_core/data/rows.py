@@ -1,0 +1,69 @@
+"""Sparse rows whose entries keep their training order."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from recsys_core.data.arrays import Array, stable_order
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    """Row `r` has columns `index[start[r]:start[r + 1]]`, with `value` alongside."""
+
+    start: Array
+    index: Array
+    value: Array
+
+    @classmethod
+    def group(cls, row: Array, column: Array, value: Array, counts: Array) -> "Rows":
+        """Sort entries into rows, of which row `r` has `counts[r]`."""
+        if np.any(row[1:] < row[:-1]):
+            order = stable_order(row)
+            column, value = column[order], value[order]
+        return cls(starts(counts), column, value)
+
+    def __len__(self) -> int:
+        return len(self.start) - 1
+
+    @property
+    def counts(self) -> Array:
+        return np.diff(self.start)
+
+    @property
+    def row(self) -> Array:
+        """The row of each entry."""
+        return np.repeat(np.arange(len(self), dtype=np.int32), self.counts)
+
+    @property
+    def arrays(self) -> tuple[Array, Array, Array]:
+        """The form that a kernel takes."""
+        return self.start, self.index, self.value
+
+    def entries(self, row: int) -> tuple[Array, Array]:
+        span = slice(self.start[row], self.start[row + 1])
+        return self.index[span], self.value[span]
+
+    def take(self, rows: Array) -> "Rows":
+        counts = self.start[rows + 1] - self.start[rows]
+        start = starts(counts)
+        at = np.arange(start[-1]) + np.repeat(self.start[rows] - start[:-1], counts)
+        return Rows(start, self.index[at], self.value[at])
+
+    def transposed(self, columns: int) -> "Rows":
+        flipped = self.matrix(columns).tocsc()
+        index = flipped.indices.astype(np.int32, copy=False)
+        return Rows(flipped.indptr.astype(np.int64), index, flipped.data)
+
+    def matrix(self, columns: int) -> Any:
+        """A SciPy `csr_array` on the same memory. Copy it before you change or sort it."""
+        from scipy.sparse import csr_array
+
+        start = self.start.astype(np.int32 if len(self.index) < 2**31 else np.int64)
+        return csr_array((self.value, self.index, start), shape=(len(self), columns))
+
+
+def starts(counts: Array) -> Array:
+    """Where each row starts, and where the last ends."""
+    return np.concatenate([[0], np.cumsum(counts)]).astype(np.int64)

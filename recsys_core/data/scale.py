@@ -1,0 +1,52 @@
+"""The rating scale, as the training data shows it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from recsys_core.data.arrays import Array, spans
+
+MOST_LEVELS = 21
+
+
+@dataclass(frozen=True)
+class Scale:
+    """The lowest and highest rating, and the steps between. `levels` is empty if continuous."""
+
+    low: float
+    high: float
+    levels: list[float]
+
+    @classmethod
+    def of(cls, ratings: Array) -> "Scale":
+        low, high = as_written(np.array([ratings.min(), ratings.max()]))
+        seen = ratings[:0]
+        for span in spans(len(ratings)):
+            seen = np.union1d(seen, ratings[span])
+            if len(seen) > MOST_LEVELS:
+                return cls(low, high, [])
+        values = np.array(as_written(seen))
+        # An even grid gets its unused steps too: ratings 1, 2 and 5 are on a scale of five.
+        steps = (values - low) / np.diff(values).min(initial=high - low or 1)
+        if steps[-1] < MOST_LEVELS and np.allclose(steps, steps.round(), atol=1e-4):
+            values = np.linspace(low, high, round(steps[-1]) + 1).round(7)
+        elif len(ratings) < 10 * len(values):
+            values = values[:0]
+        return cls(low, high, values.tolist())
+
+    def clip(self, ratings: Array) -> Array:
+        return np.clip(ratings, self.low, self.high)
+
+    def level(self, ratings: Array) -> Array:
+        """The index in `levels` of the nearest step. Halfway goes up."""
+        levels = np.array(self.levels)
+        return np.searchsorted((levels[1:] + levels[:-1]) / 2, ratings, side="right")
+
+    def __str__(self) -> str:
+        steps = f"{len(self.levels)} levels" if self.levels else "continuous"
+        return f"{self.low:g} to {self.high:g} ({steps})"
+
+
+def as_written(ratings: Array) -> list[float]:
+    """Stored ratings as the numbers in the file: float32's 3.7 is 3.7 again."""
+    return [float(str(rating)) for rating in ratings]

@@ -1,0 +1,1 @@
+"""Comparing and tuning predictors on held-out ratings."""

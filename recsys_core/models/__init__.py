@@ -1,0 +1,1 @@
+"""Fitted models: fitting, predicting, ranking, saving and loading."""

@@ -1,0 +1,54 @@
+"""The mean plus shrunk item and user effects: the fallback, and a centre for other predictors."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from recsys_core.data.arrays import Array, spans
+from recsys_core.data.dataset import Dataset, Pairs
+from recsys_core.plugins.abilities import Part
+
+ITEM_SHRINK, USER_SHRINK = 10, 15
+
+
+@dataclass(frozen=True)
+class Baseline:
+    mean: float
+    user: Array
+    item: Array
+
+    @classmethod
+    def fit(cls, train: Dataset, rounds: int = 2) -> "Baseline":
+        """Alternate item effects and user effects."""
+        user, item = np.zeros(train.n_users), np.zeros(train.n_items)
+        for _ in range(rounds):
+            item = _left(train, train.item, len(item), train.user, user) / (
+                train.item_counts + ITEM_SHRINK
+            )
+            user = _left(train, train.user, len(user), train.item, item) / (
+                train.user_counts + USER_SHRINK
+            )
+        return cls(train.mean, user, item)
+
+    def predict(self, pairs: Pairs) -> Array:
+        predictions: Array = self.mean + self.user.take(pairs.user) + self.item.take(pairs.item)
+        return predictions
+
+    def explain(self, pair: Pairs) -> list[Part]:
+        return [
+            Part("mean", self.mean),
+            Part("user effect", self.user[pair.user[0]]),
+            Part("item effect", self.item[pair.item[0]]),
+        ]
+
+    def new_user(self, items: Array, ratings: Array) -> float:
+        """The effect of a person with these ratings."""
+        return float(np.sum(ratings - self.mean - self.item[items]) / (len(items) + USER_SHRINK))
+
+
+def _left(train: Dataset, group: Array, size: int, other: Array, effect: Array) -> Array:
+    """Each group's sum of what the mean and the other side's effect leave."""
+    sums, expected = np.zeros(size), train.mean + effect
+    for span in spans(len(train), max(1 << 17, size)):
+        sums += np.bincount(group[span], train.rating[span] - expected.take(other[span]), size)
+    return sums

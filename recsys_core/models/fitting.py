@@ -1,0 +1,32 @@
+"""Fitting any predictor."""
+
+import time
+
+from recsys_core.compute.memory import require_memory
+from recsys_core.compute.threads import exclusive
+from recsys_core.data.dataset import Dataset
+from recsys_core.errors import RecsysError
+from recsys_core.models.baseline import Baseline
+from recsys_core.models.model import Basis, Model
+from recsys_core.plugins.blame import blamed
+from recsys_core.plugins.contracts import Predictor
+
+
+def check_fit(predictor: Predictor, train: Dataset) -> None:
+    """Refuse a fit that the data cannot give."""
+    if not len(train):
+        raise RecsysError("no rating is left to train on. Hold out fewer, or use more data.")
+    with blamed(f"predictor {predictor.name!r}"):
+        predictor.check(train)
+
+
+def fit_model(predictor: Predictor, train: Dataset) -> Model:
+    """Fit a predictor. One that wraps others calls this for each of them."""
+    check_fit(predictor, train)
+    with exclusive, blamed(f"predictor {predictor.name!r}"):
+        start = time.perf_counter()
+        require_memory(predictor.memory(train), f"fitting {predictor.spec}")
+        state = predictor.fit(train)
+        fallback = None if predictor.handles_unknown else Baseline.fit(train)
+        basis = Basis(train.catalog, train.scale, train.user_counts, train.item_counts, fallback)
+        return Model(predictor, state, basis, time.perf_counter() - start, lambda: train.by_user)

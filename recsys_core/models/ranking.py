@@ -1,0 +1,110 @@
+"""The best unseen items for users, by index, with any predictor."""
+
+import numpy as np
+
+from recsys_core.compute.kernels import kernel, over_rows
+from recsys_core.data.arrays import Array, spans, totals
+from recsys_core.data.dataset import Pairs
+from recsys_core.data.rows import Rows
+from recsys_core.errors import RecsysError
+from recsys_core.models.model import Model
+from recsys_core.plugins.abilities import FoldsIn, Ranks
+
+SUPPORT = 10
+"""An item with this many ratings keeps half of its predicted lead over the lowest rating."""
+_SCORES_AT_ONCE = 1 << 22
+
+
+def top_for_users(model: Model, users: Array, n: int, allowed: Array) -> tuple[Array, Array]:
+    """Each user's best `allowed` items and their scores, padded with item -1."""
+    users = np.minimum(users, model.basis.catalog.users.unknown)
+    known = model.basis.user_counts[users] > 0
+    stock = None if known.all() else _popular(model)
+    lists = []
+    for span in spans(len(users), max(1, _SCORES_AT_ONCE // len(allowed))):
+        rated = model.history.take(users[span])
+        scores = _scores(model, users[span], rated, allowed)
+        if stock is not None:
+            scores[~known[span]] = stock
+        lists.append(_top(scores, rated, allowed, n))
+    items, scores = zip(*lists, strict=True)
+    return np.concatenate(items), np.concatenate(scores)
+
+
+def top_for_person(model: Model, rated: Rows, n: int, allowed: Array) -> tuple[Array, Array]:
+    """The same for one row of ratings by someone who is not in the data."""
+    predictor = model.predictor
+    if isinstance(predictor, Ranks):
+        scores = _scores(model, np.zeros(1), rated, allowed)
+    elif isinstance(predictor, FoldsIn):
+        with model.running():
+            ratings = predictor.fold_in(model.state, rated.index, rated.value)
+            scores = _supported(model, model.checked(ratings, len(allowed))[None])
+    else:
+        raise RecsysError(
+            f"{predictor.name} cannot score a new person. Use ease, knn, effects, als or bayes."
+        )
+    return _top(scores, rated, allowed, n)
+
+
+def _scores(model: Model, users: Array, rated: Rows, allowed: Array) -> Array:
+    if isinstance(model.predictor, Ranks):
+        with model.running():
+            scores = model.predictor.rank(model.state, rated)
+            return model.checked(scores, len(users), len(allowed), kind=np.float32)
+    items = np.flatnonzero(allowed)
+    ratings = np.zeros((len(users), len(allowed)))
+    pairs = Pairs.of(np.repeat(users, len(items)), np.tile(items, len(users)))
+    ratings[:, items] = model.predict_pairs(pairs).reshape(len(users), len(items))
+    return _supported(model, ratings)
+
+
+def _supported(model: Model, ratings: Array) -> Array:
+    """Predicted ratings, discounted where few people have rated the item."""
+    scale, counts = model.basis.scale, model.basis.item_counts
+    scores: Array = scale.low + (scale.clip(ratings) - scale.low) * (counts / (counts + SUPPORT))
+    return scores.astype(np.float32)
+
+
+def _popular(model: Model) -> Array:
+    """Mean ratings, discounted so that only much-rated items can lead."""
+    low, counts = model.basis.scale.low, model.basis.item_counts
+    sums = totals(model.history.index, len(counts), model.history.value)
+    scores: Array = low + (sums - low * counts) / (counts + 2 * counts[counts > 0].mean())
+    return scores
+
+
+def _top(scores: Array, rated: Rows, allowed: Array, n: int) -> tuple[Array, Array]:
+    shape = len(scores), min(n, len(allowed))
+    items, best = np.full(shape, -1, np.int32), np.full(shape, -np.inf, np.float32)
+    cost = np.arange(len(scores) + 1) * (len(allowed) // 16 + 1)
+    over_rows(_select, cost, scores, rated.start, rated.index, allowed, items, best)
+    return items, best
+
+
+@kernel
+def _select(
+    first: int,
+    stop: int,
+    scores: Array,
+    start: Array,
+    seen: Array,
+    allowed: Array,
+    items: Array,
+    best: Array,
+) -> None:
+    """Insert each good enough item into its row's sorted list. Ties keep the data's order."""
+    last = items.shape[1] - 1
+    for row in range(first, stop):
+        own = scores[row]
+        for at in range(start[row], start[row + 1]):
+            own[seen[at]] = -np.inf
+        bar = best[row, last]
+        for item in range(len(own)):
+            if own[item] > bar and allowed[item]:
+                at = last
+                while at > 0 and best[row, at - 1] < own[item]:
+                    best[row, at], items[row, at] = best[row, at - 1], items[row, at - 1]
+                    at -= 1
+                best[row, at], items[row, at] = own[item], item
+                bar = best[row, last]

@@ -1,0 +1,46 @@
+"""The items nearest to one item, by cosine."""
+
+from typing import Any
+
+import numpy as np
+
+from recsys_core.data.arrays import Array, totals
+from recsys_core.errors import RecsysError
+from recsys_core.models.model import Model
+from recsys_core.plugins.abilities import HasItemVectors
+
+COLUMNS = ["item", "title", "score"]
+
+
+def similar(model: Model, title: object, n: int) -> list[dict[str, Any]]:
+    if n < 1:
+        raise RecsysError(f"-n {n} asks for nothing. Use 1 or more.")
+    catalog, counts = model.basis.catalog, model.basis.item_counts
+    item = model.titles.find(title)
+    if not counts[item]:
+        raise RecsysError(
+            f"{catalog.item_name(item)} has no ratings to compare. Try another title."
+        )
+    if isinstance(model.predictor, HasItemVectors):
+        with model.running():
+            vectors = np.asarray(model.predictor.item_vectors(model.state), np.float64)
+        dots, squares = vectors @ vectors[item], np.square(vectors).sum(axis=1)
+    else:
+        dots, squares = _column_products(model, item)
+    scores = dots / np.sqrt(squares * squares[item]).clip(1e-30)
+    others = np.flatnonzero((counts > 0) & (np.arange(len(counts)) != item))
+    nearest = others[np.argsort(-scores[others], kind="stable")[:n]].tolist()
+    return [
+        {"item": catalog.items.labels[i], "title": catalog.title(i), "score": float(scores[i])}
+        for i in nearest
+    ]
+
+
+def _column_products(model: Model, item: int) -> tuple[Array, Array]:
+    """Each whole rating column's product with this item's, and with itself."""
+    history, size = model.history, len(model.basis.item_counts)
+    entries = np.flatnonzero(history.index == item)
+    column = np.zeros(len(history), np.float32)
+    column[np.searchsorted(history.start, entries, side="right") - 1] = history.value[entries]
+    dots = totals(history.index, size, np.repeat(column, history.counts) * history.value)
+    return dots, totals(history.index, size, np.square(history.value))

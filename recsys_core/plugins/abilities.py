@@ -1,0 +1,66 @@
+"""Optional abilities. A plugin has one if it has the method; none needs to be inherited."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Protocol, runtime_checkable
+
+from recsys_core.data.arrays import Array
+from recsys_core.data.catalog import Catalog
+from recsys_core.data.dataset import Pairs
+from recsys_core.data.rows import Rows
+
+
+@dataclass(frozen=True)
+class Part:
+    """One term of a prediction."""
+
+    label: str
+    value: float
+    weight: float | None = None
+
+
+@runtime_checkable
+class Ranks(Protocol):
+    def rank(self, state: Any, rated: Rows) -> Array:
+        """A score for every item, for each row of ratings. Without it, predictions rank."""
+
+
+@runtime_checkable
+class FoldsIn(Protocol):
+    def fold_in(self, state: Any, items: Array, ratings: Array) -> Array:
+        """The rating of every item by a new person. Without it or `rank`, `--rate` is refused."""
+
+
+@runtime_checkable
+class HasItemVectors(Protocol):
+    def item_vectors(self, state: Any) -> Array:
+        """One row for each item, to compare by cosine. Without it, rating columns are compared."""
+
+
+@runtime_checkable
+class Explains(Protocol):
+    def explain(self, state: Any, pair: Pairs, catalog: Catalog) -> list[Part]:
+        """Parts that add up to one pair's prediction. Without it, there is a single part."""
+
+
+@runtime_checkable
+class GivesProbabilities(Protocol):
+    def probabilities(self, state: Any, pairs: Pairs) -> Array:
+        """For each pair, the chance of each level of the scale. Without it, they are refused."""
+
+
+@runtime_checkable
+class Summarises(Protocol):
+    def summary(self, state: Any) -> Mapping[str, float | str]:
+        """What `recsys build` prints of the fit."""
+
+
+@runtime_checkable
+class StoresArrays(Protocol):
+    """The ability of the `npz` cache builder that caches and model files rest on."""
+
+    def write_arrays(self, path: Path, arrays: Mapping[str, Array]) -> None: ...
+
+    def open_arrays(self, path: Path) -> Mapping[str, Array]:
+        """The arrays, each read and checked when it is asked for."""

@@ -1,0 +1,37 @@
+"""Every plugin with its options, as rows."""
+
+from typing import Any, Literal, get_args, get_origin
+
+from recsys_core.errors import RecsysError
+from recsys_core.feedback import log
+from recsys_core.plugins import specs
+from recsys_core.plugins.registry import Registry
+
+
+def describe(registry: Registry) -> list[dict[str, Any]]:
+    rows = []
+    for shelf in registry.shelves.values():
+        for name in shelf:
+            try:
+                plugin = shelf[name]
+            except RecsysError as error:
+                log.warning("%s", error)
+                continue
+            options = [
+                {
+                    "name": key,
+                    "default": "required" if field.is_required() else specs.spell(field.default),
+                    "help": (field.description or "") + _choices(field.annotation),
+                }
+                for key, field in plugin.model_fields.items()
+            ]
+            summary = (plugin.__doc__ or "").strip().partition("\n")[0]
+            row = {"kind": shelf.kind, "name": name, "plugin": shelf.providers[name]}
+            rows.append(row | {"summary": summary, "options": options})
+    return rows
+
+
+def _choices(kind: Any) -> str:
+    if get_origin(kind) is Literal:
+        return f" ({', '.join(get_args(kind))})"
+    return "".join(map(_choices, get_args(kind)))

@@ -1,0 +1,78 @@
+"""Archives as downloaded, unpacked into a folder that they cannot leave."""
+
+import shutil
+import tarfile
+import zipfile
+from collections.abc import Iterator
+from pathlib import Path, PureWindowsPath
+from typing import IO
+
+from recsys_core.errors import RecsysError, quoted
+from recsys_core.feedback import track
+from recsys_core.reading import limits
+from recsys_core.reading.unpacking import WORKBOOK_MEMBER, damage
+
+
+def is_archive(path: Path) -> bool:
+    """Whether the file is a zip or a tar. A workbook is a zip, but is read as a table."""
+    try:
+        if zipfile.is_zipfile(path):
+            with zipfile.ZipFile(path) as archive:
+                return WORKBOOK_MEMBER not in archive.namelist()
+        with tarfile.open(path) as tar:
+            return tar.next() is not None
+    except damage():
+        return False
+
+
+def extract(path: Path, folder: Path) -> None:
+    """Unpack plain files only, and then the `training_set.tar` that Netflix nests inside."""
+    expanded = _extract(path, folder, path, 0)
+    for inner in list(folder.rglob("training_set.tar")):
+        expanded = _extract(inner, inner.parent, path, expanded)
+        inner.unlink()
+
+
+def content_of(folder: Path) -> Path:
+    """The folder inside any wrapping folders."""
+    entries = [entry for entry in folder.iterdir() if not entry.name.startswith((".", "__MACOSX"))]
+    return content_of(entries[0]) if len(entries) == 1 and entries[0].is_dir() else folder
+
+
+def _extract(path: Path, folder: Path, origin: Path, expanded: int) -> int:
+    packed = origin.stat().st_size
+    try:
+        for count, (name, size, stream) in enumerate(track(_members(path), "Unpacking"), 1):
+            if count > limits.ARCHIVE_MEMBERS:
+                raise RecsysError(f"{origin}: over {limits.ARCHIVE_MEMBERS:,} files. Unpack it.")
+            limits.check_expansion(origin, packed, expanded := expanded + size)
+            inside = PureWindowsPath(name)  # it knows both kinds of slash, and drives
+            if inside.anchor or ".." in inside.parts or ":" in name:
+                raise RecsysError(
+                    f"{origin}: {quoted(name)} points outside the archive. Get a clean copy."
+                )
+            if stream:
+                target = folder.joinpath(*inside.parts)
+                target.parent.mkdir(parents=True, exist_ok=True)
+                with target.open("wb") as out:
+                    shutil.copyfileobj(stream, out)
+    except damage() as error:
+        raise RecsysError(
+            f"{origin}: cannot unpack it ({error}). Fetch it again, or make room in the cache."
+        ) from error
+    return expanded
+
+
+def _members(path: Path) -> Iterator[tuple[str, int, IO[bytes] | None]]:
+    if zipfile.is_zipfile(path):
+        with zipfile.ZipFile(path) as archive:
+            for entry in archive.infolist():
+                yield (
+                    entry.filename,
+                    entry.file_size,
+                    None if entry.is_dir() else archive.open(entry),
+                )
+    else:
+        with tarfile.open(path) as tar:
+            for member in tar:
+                yield member.name, member.size, tar.extractfile(member) if member.isfile() else None

@@ -1,0 +1,116 @@
+"""Arrow columns as index, rating and time arrays.
+
+Text is cleaned once for each distinct value, so an untidy file is as quick as a clean one.
+"""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from recsys_core.data.arrays import NO_TIME, Array
+from recsys_core.data.ids import cell_text
+from recsys_core.reading import values
+
+
+@dataclass(frozen=True)
+class Coded:
+    """Text as its distinct values, and the code of each row."""
+
+    distinct: pa.Array
+    codes: Array
+
+    @classmethod
+    def of(cls, column: pa.Array) -> "Coded":
+        encoded = pc.dictionary_encode(column, null_encoding="encode")
+        distinct = encoded.dictionary
+        if distinct.type != pa.string() or distinct.null_count:
+            distinct = texts([cell_text(value) for value in distinct.to_pylist()])
+        return cls(distinct, _numbers(encoded.indices, np.int32))
+
+    def __getitem__(self, rows: Array) -> "Coded":
+        return Coded(self.distinct, self.codes[rows])
+
+    def texts(self, rows: Array) -> list[str]:
+        """The text of these rows, without the spaces around it."""
+        trimmed = pc.utf8_trim_whitespace(self.distinct.take(_arrow(self.codes[rows])))
+        found: list[str] = trimmed.to_pylist()
+        return found
+
+    def blank(self) -> Array:
+        return self.matches(r"^\s*$")
+
+    def matches(self, pattern: str) -> Array:
+        """A mask of the rows whose text matches."""
+        hits = pc.match_substring_regex(self.distinct, pattern).cast(pa.uint8())
+        result: Array = _numbers(hits, np.bool_)[self.codes]
+        return result
+
+
+def texts(strings: Sequence[str]) -> pa.Array:
+    """A column of strings. Arrow's own `array` would import pandas."""
+    encoded = [string.encode() for string in strings]
+    ends = np.cumsum([0, *map(len, encoded)], dtype=np.int32)
+    buffers = [None, pa.py_buffer(ends), pa.py_buffer(b"".join(encoded))]
+    return pa.Array.from_buffers(pa.string(), len(strings), buffers)
+
+
+def opens_block(column: pa.Array, rows: Array) -> Array:
+    """Those of the rows that are `movie:` lines."""
+    found: Array = rows[Coded.of(column.take(_arrow(rows))).matches(r":\s*$")]
+    return found
+
+
+def merged(parts: Sequence[Coded]) -> tuple[list[str], Array]:
+    """The texts of all parts, and each row's code among them."""
+    sizes = [len(part.distinct) for part in parts]
+    whole = pc.dictionary_encode(pa.concat_arrays([part.distinct for part in parts]))
+    tables = np.split(_numbers(whole.indices, np.int32), np.cumsum(sizes)[:-1])
+    codes, at = np.empty(sum(len(part.codes) for part in parts), np.int32), 0
+    for part, table in zip(parts, tables, strict=True):
+        table.take(part.codes, out=codes[at : at + len(part.codes)], mode="clip")
+        at += len(part.codes)
+    return whole.dictionary.to_pylist(), codes
+
+
+def ratings(column: pa.Array) -> Array:
+    """float32, with NaN for an empty rating."""
+    if len(pc.unique(column[:2000])) > 200:  # continuous: too many values to read one by one
+        with suppress(pa.ArrowInvalid, pa.ArrowNotImplementedError):
+            numbers = _numbers(column.cast(pa.float32()), np.float32)
+            if not column.null_count and np.abs(numbers).max() <= values.LARGEST_RATING:
+                return numbers
+    coded = Coded.of(column.cast(pa.int8()) if column.type == pa.bool_() else column)
+    return values.parse_ratings(coded.distinct.to_pylist()).take(coded.codes)
+
+
+def times(column: pa.Array) -> Array | Coded:
+    """Unix seconds, or the text if only the whole file can settle what it means."""
+    if pa.types.is_temporal(column.type):
+        zone = getattr(column.type, "tz", None)
+        stamps = column.cast(pa.timestamp("s", zone), safe=False).cast(pa.int64())
+        return _numbers(stamps.fill_null(NO_TIME), np.int64)
+    first = str(column[len(column) // 2].as_py()) if len(column) else ""
+    if not column.null_count:
+        with suppress(pa.ArrowInvalid, pa.ArrowNotImplementedError):
+            if first.isdigit():
+                return values.seconds_of_numbers(_numbers(column.cast(pa.int64()), np.int64))
+            if ":" in first:
+                return times(column.cast(pa.timestamp("s")))
+    return Coded.of(column)
+
+
+def _numbers(column: pa.Array, kind: type) -> Array:
+    """A view of a numeric column. Arrow's own `to_numpy` would import pandas."""
+    if not len(column):
+        return np.empty(0, kind)
+    view: Array = np.frombuffer(column.buffers()[1], kind, column.offset + len(column))
+    return view[column.offset :]
+
+
+def _arrow(index: Array) -> pa.Array:
+    buffers = [None, pa.py_buffer(index.astype(np.int64))]
+    return pa.Array.from_buffers(pa.int64(), len(index), buffers)

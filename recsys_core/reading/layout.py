@@ -1,0 +1,144 @@
+"""The shape of a text table: its separator, its header, and the lines above it."""
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from recsys_core.errors import RecsysError
+from recsys_core.reading import limits, roles
+from recsys_core.reading.text import Block
+from recsys_core.reading.values import NUMBER
+
+SEPARATORS = ("::", "\t", ";", ",", "|", " ")
+UNIT = "\x1f"  # stands in for `::`, as parsers take one character
+BLOCK_HEAD = re.compile(r"""[ \t"]*([^\s:,;|"]+)[ \t]*:[\s",;|]*""")
+"""A `movie:` line, as it is or as a spreadsheet saves it."""
+_SAMPLE_LINES = 200
+
+
+@dataclass(frozen=True)
+class Layout:
+    separator: str
+    width: int
+    header: list[str] | None
+    skip: int
+    """Lines before the first row, the header included."""
+    above: int
+    """Lines of text before the table, such as a title."""
+    blocks: bool
+    """Whether `movie:` lines give the item of the rows below them."""
+    sample: list[list[str]]
+
+
+def records(
+    block: Block, separator: str, *, keep_spaces: bool = False
+) -> Iterator[tuple[int, list[str]]]:
+    """Each row's line offset and cells. `keep_spaces` keeps those that start an unquoted cell."""
+    csv.field_size_limit(max(csv.field_size_limit(), 2 * limits.LINE_BYTES))
+    text = block.data.decode(errors="replace")
+    if separator == " ":
+        text = re.sub(r"(?m)^ +| +$", "", text)
+    if separator == "::":
+        reader = csv.reader(io.StringIO(text.replace("::", UNIT)), delimiter=UNIT, quotechar=None)
+    else:
+        skip = not keep_spaces or separator == " " or f'{separator} "' in text[:10_000]
+        reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=skip)
+    offset = 0
+    try:
+        for cells in reader:
+            yield offset, cells
+            offset = reader.line_num
+    except csv.Error as error:
+        raise RecsysError(f"{block.place(offset)}: a quote is never closed. Close it.") from error
+
+
+def filled(cells: list[str]) -> int:
+    return sum(bool(cell.strip()) for cell in cells)
+
+
+def sniff(block: Block, names: str | None = None) -> Layout:
+    """Find the table in a file's first lines. `names` is a `--columns` value."""
+    lines = [line.decode(errors="replace") for line in block.data[: 1 << 21].split(b"\n", 5000)]
+    lines = lines[: min(len(lines) - 1, _SAMPLE_LINES + _blank_lines(lines))]
+    heads = [at for at, line in enumerate(lines) if BLOCK_HEAD.fullmatch(line)]
+    body = "".join("\n" if at in heads else line + "\n" for at, line in enumerate(lines))
+    sample = Block(body.encode(), block.name, block.line)
+    separator, width, rows = _best_split(sample)
+    if not rows and not heads:
+        raise RecsysError(f"{block.name}: the file is empty. Name a file that has rows.")
+    header, skip = _find_header(rows, width, names)
+    if heads and (header is None or skip <= heads[0]) and (len(heads) > 1 or width < 4):
+        early = [cells for offset, cells in rows if offset < heads[0]]
+        if not any(_is_data(cells) for cells in early):
+            rest = [cells for offset, cells in rows if offset > heads[0]]
+            return Layout(separator, width, None, heads[0], len(early), True, rest)
+    above = sum(offset < skip for offset, _ in rows) - (header is not None)
+    rest = [cells for offset, cells in rows if offset >= skip]
+    return Layout(separator, width, header, skip, above, False, rest)
+
+
+def _blank_lines(lines: list[str]) -> int:
+    return sum(not line.strip(" \t,;|") or line.endswith(":") for line in lines)
+
+
+def _best_split(sample: Block) -> tuple[str, int, list[tuple[int, list[str]]]]:
+    """The separator that cuts most lines into the same number of cells; the earlier on a tie."""
+    best: tuple[float, str, int, list[tuple[int, list[str]]]] | None = None
+    for separator in SEPARATORS:
+        if separator != "," and separator.encode() not in sample.data:
+            continue
+        rows = [(offset, cells) for offset, cells in records(sample, separator) if filled(cells)]
+        widths = Counter(len(cells) for _, cells in reversed(rows) if len(cells) > 1)
+        width, agreeing = widths.most_common(1)[0] if widths else (1, 0)
+        # Commas and spaces also occur inside cells, so they must be clearly better to win.
+        score = agreeing * {",": 0.9, "|": 0.85, " ": 0.4}.get(separator, 1)
+        if best is None or score > best[0]:
+            best = score, separator, width, rows
+    assert best is not None
+    return best[1:]
+
+
+def _is_data(cells: list[str]) -> bool:
+    return any(NUMBER.fullmatch(cell.strip()) for cell in cells)
+
+
+def _find_header(
+    rows: list[tuple[int, list[str]]], width: int, names: str | None
+) -> tuple[list[str] | None, int]:
+    """The header, if there is one, and the offset of the line where the rows start."""
+    given = {roles.plain(part.partition("=")[2]) for part in (names or "").split(",")} - {""}
+
+    def named(cells: list[str]) -> int:
+        return len(roles.by_header(cells)) + len(given & set(map(roles.plain, cells)))
+
+    def is_header(cells: list[str]) -> bool:
+        counting = [cell.strip() for cell in cells] == ["", *map(str, range(width - 1))]
+        wide = len(cells) >= width - 1 and filled(cells) >= max(2, width - 2)
+        return counting or (wide and (named(cells) > 1 or not _is_data(cells)))
+
+    # The rows start at the first full line with a number; the header is the best line above.
+    full = (
+        at
+        for at, (_, cells) in enumerate(rows)
+        if _is_data(cells) and filled(cells) >= min(width, 3) and not is_header(cells)
+    )
+    first = next(full, len(rows))
+    candidates = [at for at in range(first) if is_header(rows[at][1])]
+    if candidates:
+        at = max(candidates, key=lambda at: (named(rows[at][1]), at))
+        cells = rows[at][1]
+        if first < len(rows) or named(cells):
+            header = ([""] * (width - len(cells)) + cells)[:width]  # R leaves out the first name
+            end = rows[at + 1][0] if at + 1 < len(rows) else rows[at][0] + 1
+            return [cell.strip() for cell in header], end
+    # Without a header, only a line with a single cell of words can be a title.
+    body = (offset for offset, cells in rows if not _is_title(cells, width))
+    return None, next(body, 0)
+
+
+def _is_title(cells: list[str], width: int) -> bool:
+    words = len(cells) != width and not _is_data(cells[:1]) and not _is_data(cells[1:2])
+    return width > 1 and (words or (filled(cells) == 1 and not _is_data(cells)))

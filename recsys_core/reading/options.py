@@ -1,0 +1,28 @@
+"""What a user can say to settle an ambiguous file."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from recsys_core.errors import unknown
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    columns: str | None = None
+    """Roles in column order (`item,user,rating`) or by header (`user=account,item=sku`)."""
+    dates: str | None = None
+    """`dmy` or `mdy`, for dates such as 01/02/2005."""
+
+    def __post_init__(self) -> None:
+        if self.dates not in (None, "dmy", "mdy"):
+            raise unknown("--dates order", str(self.dates), ["dmy", "mdy"])
+
+
+@dataclass(frozen=True)
+class Source:
+    """The files of one data set. Their content is its cache key, so list all that you read."""
+
+    ratings: list[Path]
+    items: Path | None = None
+    users: Path | None = None
+    probe: Path | None = None

@@ -1,0 +1,153 @@
+"""Probes: `movie:` lines, each followed by customers who may carry a time."""
+
+import re
+import string
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import compress
+
+import numpy as np
+
+from recsys_core.data.arrays import NO_TIME, Array
+from recsys_core.data.dataset import Dataset, Pairs
+from recsys_core.data.ids import Ids
+from recsys_core.errors import BadValue, RecsysError, quoted
+from recsys_core.feedback import log
+from recsys_core.reading.text import Block
+from recsys_core.reading.values import AmbiguousDates, Clock, clean_id
+
+_CELL = r'(?: *"((?:[^"]|"")*)" *|([^,;\t|"]*))'
+_LINE = re.compile(rf"{_CELL}(?:[,;\t|](.*?))??[\s,;|]*")
+_SPACED_TIME = re.compile(r"(\d+) +(\d.*)")
+_PLAIN_BYTES = (string.ascii_letters + string.digits + "\n:,-_").encode()
+_COMMA = re.compile(rb",(?:(?<=\n,)|(?![\d-]+\n))")  # one that is not before a date
+_PLAIN_ID = re.compile(r'[^\s,;|":]+')
+
+
+@dataclass(frozen=True)
+class Probe:
+    """Some lines of a probe. The first customers may belong to a block that is still open."""
+
+    movies: list[str]
+    """The movie that was open, then one for each `movie:` line."""
+    opens: Array
+    """For each `movie:` line, the number of customers above it."""
+    customers: list[str]
+    time: Array
+
+    @property
+    def block(self) -> Array:
+        """For each customer, the position of their movie in `movies`."""
+        lengths = np.diff(self.opens, prepend=0, append=len(self.customers))
+        return np.repeat(np.arange(len(self.movies)), lengths)
+
+    def pairs(self, users: Ids, items: Ids) -> Pairs:
+        return Pairs(users.locate(self.customers), items.locate(self.movies)[self.block], self.time)
+
+
+def probe_cell(label: str) -> str:
+    """An id as a probe spells it."""
+    return label if _PLAIN_ID.fullmatch(label) else '"' + label.replace('"', '""') + '"'
+
+
+def probe_text(test: Dataset) -> Iterator[str]:
+    """The pairs as a probe, with each item's customers together."""
+    users, items, rows = test.catalog.users, test.catalog.items, test.by_item
+    for item in np.flatnonzero(test.item_counts).tolist():
+        customers = users.take(rows.entries(item)[0])
+        if not "".join(customers).isalnum():
+            customers = list(map(probe_cell, customers))
+        yield f"{probe_cell(items.labels[item])}:\n" + "\n".join(customers) + "\n"
+
+
+def read_probe(blocks: Iterable[Block], dates: str | None = None) -> Iterator[Probe]:
+    """Parse each block as it comes. Dates that could be read two ways wait for one that cannot."""
+    clock, movie = Clock(dates), ""
+    held: tuple[Block, RecsysError] | None = None
+    for block in blocks:
+        block, held = held[0].joined(block) if held else block, None
+        try:
+            probe = _parse(block, movie, clock)
+        except BadValue as error:
+            lines = block.data.decode().split("\n")
+            at = next((at for at, line in enumerate(lines) if _cells(line)[1] == error.value), 0)
+            held = block, RecsysError(f"{block.place(at)}: {error}")
+            if isinstance(error, AmbiguousDates):
+                continue
+            break
+        movie = probe.movies[-1]
+        yield probe
+    if held:
+        raise held[1]
+
+
+def _parse(block: Block, movie: str, clock: Clock) -> Probe:
+    data, separator = block.data, ","
+    if not (movie or data.partition(b"\n")[0].endswith(b":")) or _is_untidy(data):
+        data, separator = _tidied(block, opened=bool(movie)), "\t"
+    lines = data.decode().split("\n")[:-1]
+    raw = np.frombuffer(data, np.uint8)
+    last = raw[np.flatnonzero(raw == ord("\n")) - 1]
+    is_movie = last == ord(":")
+    is_customer = ~is_movie & (last != ord("\n"))
+    movies = [movie, *(line[:-1] for line in compress(lines, is_movie.tolist()))]
+    customers = list(compress(lines, is_customer.tolist()))
+    time = np.full(len(customers), NO_TIME)
+    if customers and separator.encode() in data:
+        cells = [line.partition(separator) for line in customers]
+        customers, written = [cell[0] for cell in cells], [cell[2] for cell in cells]
+        time = _times(written, clock)
+    return Probe(movies, np.cumsum(is_customer)[is_movie], customers, time)
+
+
+def _times(written: list[str], clock: Clock) -> Array:
+    for text in dict.fromkeys(written):
+        if re.fullmatch(r"\d\d?([.,]\d)?([,;\t|].*)?", text):
+            cause = f"{quoted(text)} looks like a rating, and a probe line is customer[,time]."
+            raise BadValue(text, f"{cause} Remove it; give answers with --holdout.")
+    return clock.seconds(written)
+
+
+def _is_untidy(data: bytes) -> bool:
+    """Whether any line is other than `movie:`, `customer` or `customer,date` in plain letters."""
+    if data.translate(None, _PLAIN_BYTES) or data.count(b":") != data.count(b":\n"):
+        return True
+    return data[:1] in b",:" or b"\n:" in data or (b"," in data and bool(_COMMA.search(data)))
+
+
+def _tidied(block: Block, opened: bool) -> bytes:
+    """The block with clean ids, a tab before each time, and any title left out."""
+    lines = []
+    for at, line in enumerate(block.data.decode().split("\n")[:-1]):
+        first, rest = _cells(line)
+        if first is None or (not first.rstrip(":") and (first or rest)):
+            raise RecsysError(
+                f"{block.place(at)}: {quoted(line)} is not a probe line. "
+                "Write 'movie:', 'customer' or 'customer,time'."
+            )
+        if first.endswith(":") and not rest:
+            opened = True
+            lines.append(clean_id(first[:-1]) + ":")
+        elif first and not opened:
+            if " " not in first and not first.startswith("#"):
+                raise RecsysError(
+                    f"{block.place(at)}: {quoted(line)} comes before any movie. Put a line such "
+                    "as '2043:' above its customers; for a table of pairs, use 'recsys predict'."
+                )
+            log.warning("%s: skipped the title %s", block.place(at), quoted(line))
+        elif first:
+            lines.append(f"{clean_id(first)}\t{rest}")
+    return "".join(line + "\n" for line in lines).encode()
+
+
+def _cells(line: str) -> tuple[str | None, str]:
+    """A line's id and the rest of it. The id is None if its quotes do not pair up."""
+    line = line.strip(" ")
+    if line.startswith('"') and line.endswith('":'):
+        line = line[:-2] + ':"'
+    if spaced := _SPACED_TIME.fullmatch(line):
+        return spaced[1], spaced[2]
+    if not (match := _LINE.fullmatch(line)):
+        return None, ""
+    first = match[2] if match[1] is None else match[1].replace('""', '"')
+    return first.strip(), (match[3] or "").strip().strip('"')

@@ -1,0 +1,81 @@
+"""Ratings and the files beside them, as a Dataset."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from recsys_core.data.arrays import Array
+from recsys_core.data.catalog import Catalog
+from recsys_core.data.dataset import Dataset
+from recsys_core.data.duplicates import without_duplicates
+from recsys_core.data.ids import Ids
+from recsys_core.data.scale import MOST_LEVELS
+from recsys_core.errors import RecsysError
+from recsys_core.reading import roles as column_roles
+from recsys_core.reading import side
+from recsys_core.reading.formats import is_probe
+from recsys_core.reading.options import ReadOptions, Source
+from recsys_core.reading.pairs import Columns, read_columns
+from recsys_core.reading.tables import Table, open_table
+from recsys_core.reading.values import number
+
+_NEEDED = ("user", "item", "rating")
+
+
+def read_ratings(source: Source, options: ReadOptions) -> Dataset:
+    """Read delimited text, `movie:` blocks, a workbook or Parquet, with titles and attributes."""
+    return table_ratings(open_table(source.ratings, options.columns), options, source)
+
+
+def table_ratings(table: Table, options: ReadOptions, source: Source) -> Dataset:
+    if table.blocks:
+        roles = table.block_roles()
+        if is_probe(source.ratings[0]) and len(source.ratings) == 1:
+            raise RecsysError(f"{table.name}: a probe, with no ratings. Name the training data.")
+    else:
+        roles = column_roles.assign(table.name, table.header, table.width, options.columns, _NEEDED)
+    by_position = not (
+        table.blocks or options.columns or column_roles.by_header(table.header or ())
+    )
+    try:
+        found = read_columns(table, roles, options.dates)
+    except RecsysError as error:
+        if not by_position or "--" in str(error):
+            raise
+        hint = "If the columns are not user, item, rating, time, give their order with --columns."
+        raise RecsysError(f"{error} {hint}") from error
+    assert found.rating is not None
+    if by_position and (doubt := _doubt(found, found.rating)):
+        raise RecsysError(
+            f"{table.name}: no header names the columns, and {doubt}. "
+            "Give their order, as in --columns user,item,rating (with - for one to skip)."
+        )
+    items = side.describe_items(found.facts) | (
+        side.read_items(source.items) if source.items else {}
+    )
+    attributes = side.read_users(source.users) if source.users else side.describe_users(found.facts)
+    catalog = Catalog.of(found.users, found.items, items, attributes)
+    tally = {"empty ratings": found.empty_ratings, "lines above the table": table.above}
+    data = without_duplicates(Dataset(found.user, found.item, found.rating, found.time, catalog))
+    return replace(data, tally={name: n for name, n in (tally | data.tally).items() if n})
+
+
+def _doubt(found: Columns, rating: Array) -> str | None:
+    """Why the columns might not be user, item, rating, time."""
+    sample = rating[:: max(1, len(rating) // 100_000)]
+    levels, whole = len(np.unique(sample)), np.array_equal(sample, sample.round())
+    if np.abs(sample).max() > (100 if whole else 10_000):
+        return "the third does not fit a rating scale"
+    if whole and levels > 11 and any(_like_ratings(ids) for ids in (found.users, found.items)):
+        return "an earlier one looks more like the ratings than the third"
+    counting = len(rating) >= 5 and found.users.labels[:5] in (list("01234"), list("12345"))
+    few_times = found.time is not None and found.time.max() <= 100
+    if counting and few_times and found.users.unknown == len(rating):
+        return "the first may only number the rows"
+    if levels > MOST_LEVELS and few_times:
+        return "the fourth looks more like the ratings than the third"
+    return None
+
+
+def _like_ratings(ids: Ids) -> bool:
+    return ids.unknown <= 11 and all(abs(number(label)) <= 10 for label in ids.labels)

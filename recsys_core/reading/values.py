@@ -1,0 +1,148 @@
+"""Ids, ratings and times, as people write them."""
+
+import math
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+
+import numpy as np
+
+from recsys_core.data.arrays import DAY, NO_TIME, Array
+from recsys_core.errors import BadValue, quoted
+
+MISSING = frozenset(["", "na", "n/a", "#n/a", "nan", "nat", "null", "none", "<na>", "\\n"])
+NUMBER = re.compile(r"[-+−]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
+LARGEST_RATING = 1e9
+
+_WHOLE_FLOAT = re.compile(r"(0|[1-9]\d*)[.,]0")
+_ISO = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d)?)?")
+_DAY_AND_MONTH = re.compile(r"(\d\d?)([-/.]) ?(\d\d?)\2 ?(\d{4}|\d\d)\b\.?,?(.*)")
+_EARLIEST, _LATEST = -2_208_988_800, 7_258_118_400  # the years 1900 and 2200
+
+
+class AmbiguousDates(BadValue):
+    """No date so far shows whether the day or the month comes first."""
+
+
+def clean_id(text: str) -> str:
+    """Spaces around an id go, as does the `.0` that a column of floats leaves."""
+    text = text.strip()
+    return text[:-2] if _WHOLE_FLOAT.fullmatch(text) else text
+
+
+def is_missing(text: str) -> bool:
+    return text.strip().lower() in MISSING
+
+
+def number(text: str) -> float:
+    """A number with a decimal point or comma, or NaN for any other text."""
+    text = text.strip()
+    return float(text.replace(",", ".").replace("−", "-")) if NUMBER.fullmatch(text) else math.nan
+
+
+def parse_ratings(texts: Sequence[str]) -> Array:
+    """Ratings as float32, with NaN for an empty one."""
+    ratings = np.array([number(text) for text in texts])
+    for at in np.flatnonzero(~(np.abs(ratings) <= LARGEST_RATING)):
+        if not is_missing(text := texts[at]):
+            cause = "is not a number" if np.isnan(ratings[at]) else "is beyond a billion"
+            raise BadValue(
+                text, f"the rating {quoted(text)} {cause}. Correct it or leave it empty."
+            )
+    return ratings.astype(np.float32)
+
+
+def seconds_of_numbers(numbers: Array) -> Array:
+    """Unix seconds for numeric times: epochs in any unit, `20051219`, or spreadsheet days."""
+    low, high = numbers.min(), numbers.max()
+    if low >= 19000101 and high <= 21001231:
+        distinct, at = np.unique(numbers.astype(np.int64), return_inverse=True)
+        with suppress(ValueError):  # not dates after all
+            dates = [f"{n // 10000}-{n // 100 % 100:02}-{n % 100:02}" for n in distinct.tolist()]
+            return np.array(dates, "datetime64[s]").astype(np.int64)[at]
+    if low >= 25569 and high < 60000:
+        return np.rint((numbers - 25569) * DAY).astype(np.int64)
+    seconds = numbers
+    for _ in range(3 if high >= 1e11 else 0):
+        seconds = np.where(seconds >= 1e11, seconds // 1000, seconds)
+    if seconds.min() < _EARLIEST or seconds.max() >= _LATEST:
+        value = str(numbers[np.argmax((seconds < _EARLIEST) | (seconds >= _LATEST))])
+        raise _bad_time(value.removesuffix(".0"))
+    return seconds.astype(np.int64, copy=False)
+
+
+class Clock:
+    """Reads one file's times, and remembers whether its dates put the day first."""
+
+    def __init__(self, order: str | None) -> None:
+        self.order = order
+
+    def seconds(self, texts: Sequence[str]) -> Array:
+        """Unix seconds for each text, or `NO_TIME` for an empty one. A zoneless time is UTC."""
+        distinct = list(dict.fromkeys(texts))
+        iso, numeric, spelt = [], [], []
+        for text in distinct:
+            if _ISO.fullmatch(text):
+                iso.append(text)
+            elif NUMBER.fullmatch(text.strip()):
+                numeric.append(text)
+            elif not is_missing(text):
+                spelt.append(text)
+        seconds = dict.fromkeys(distinct, int(NO_TIME))
+        for group, parse in ((iso, _iso), (numeric, _numeric), (spelt, self._spelt)):
+            if group:
+                parsed = parse(group)
+                if len(bad := np.flatnonzero((parsed < _EARLIEST) | (parsed >= _LATEST))):
+                    raise _bad_time(group[bad[0]])
+                seconds.update(zip(group, parsed.tolist(), strict=True))
+        return np.fromiter(map(seconds.__getitem__, texts), np.int64, len(texts))
+
+    def _spelt(self, texts: list[str]) -> Array:
+        matches = [_DAY_AND_MONTH.fullmatch(text.strip()) for text in texts]
+        self._settle_order([(t, match) for t, match in zip(texts, matches, strict=True) if match])
+        return _calendar(
+            [self._year_first(m) if m else t for t, m in zip(texts, matches, strict=True)]
+        )
+
+    def _settle_order(self, dates: list[tuple[str, re.Match[str]]]) -> None:
+        for _, match in dates:
+            if not self.order and (int(match[1]) > 12 or int(match[3]) > 12 or match[2] == "."):
+                self.order = "mdy" if int(match[3]) > 12 else "dmy"
+        for text, match in dates:
+            if not self.order and int(match[1]) != int(match[3]):
+                cause = f"the date {quoted(text)} could have the day or the month first."
+                raise AmbiguousDates(text, f"{cause} Say which, with --dates dmy or --dates mdy.")
+
+    def _year_first(self, match: re.Match[str]) -> str:
+        first, _, second, year, rest = match.groups()
+        month, day = (first, second) if self.order == "mdy" else (second, first)
+        century = "" if len(year) == 4 else "19" if year >= "69" else "20"
+        return f"{century}{year}-{int(month):02}-{int(day):02}{rest}" if int(month) <= 12 else ""
+
+
+def _iso(texts: list[str]) -> Array:
+    try:
+        return np.array(texts, "datetime64[s]").astype(np.int64)
+    except ValueError:
+        return _calendar(texts)
+
+
+def _numeric(texts: list[str]) -> Array:
+    return seconds_of_numbers(np.array([number(text) for text in texts]))
+
+
+def _calendar(texts: list[str]) -> Array:
+    """Any spelling that has a year; `NO_TIME` for the rest, which pandas would date today."""
+    import pandas as pd
+
+    dated = pd.Series(texts).str.strip()
+    dated = dated.where(dated.str.contains(r"\d{4}|\d[- ][A-Za-z]{3,}[- ]\d\d$"))
+    times = pd.to_datetime(dated, format="ISO8601", errors="coerce", utc=True).dt.as_unit("s")
+    rest = pd.to_datetime(dated[times.isna()], format="mixed", errors="coerce", utc=True)
+    times = times.fillna(rest.dt.as_unit("s")).dt.tz_localize(None)
+    return np.asarray(times, "datetime64[s]").astype(np.int64)
+
+
+def _bad_time(text: str) -> BadValue:
+    cause = f"{quoted(text)} is not a time between the years 1900 and 2200."
+    return BadValue(text, f"{cause} Write a date such as 2005-12-19 or Unix seconds, or nothing.")

@@ -1,0 +1,1 @@
+"""Probes and tables of pairs in, predictions out."""

@@ -1,0 +1,115 @@
+"""Acceptance tests: each `X.in` is run, and compared with `X.out`."""
+
+import math
+import tomllib
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from pydantic import TypeAdapter, ValidationError
+
+from recsys_core.caching.atomic import replacing
+from recsys_core.errors import RecsysError, unknown
+from recsys_core.reading.download import movielens_name
+from recsys_core.reading.probes import read_probe
+from recsys_core.reading.text import file_blocks, whole_file
+from recsys_core.request import Request
+from recsys_core.running.comparing import differences, expected_lines, output_lines
+from recsys_core.running.probing import start_run
+from recsys_core.running.runner import nonempty
+
+SHOWN = 5
+_PATHS = ("data", "items", "holdout", "model")
+_SETTINGS: dict[str, type] = {
+    **dict.fromkeys([*_PATHS, "predictor", "split", "format", "columns", "dates"], str),
+    **dict.fromkeys(["seed", "decimals", "min_item_ratings", "min_user_ratings"], int),
+    **{"tolerance": float, "max_rmse": float, "keep_known": bool},
+}
+_REPLACES = {"holdout": ["split"], "split": ["holdout"], "model": ["data", "predictor", "split"]}
+
+
+@dataclass(frozen=True)
+class Verdict:
+    probe: Path
+    status: str
+    """`passed`, `failed` or `updated`."""
+    details: list[str] = field(default_factory=list)
+
+
+def accept(paths: Sequence[Path], given: Mapping[str, Any], *, update: bool) -> Iterator[Verdict]:
+    """`given` holds options that override those of an `accept.toml` beside each file."""
+    replaced = {name for key in given for name in _REPLACES.get(key, ())}
+    for probe in _probes(paths):
+        kept = {
+            k: v for k, v in _settings(probe.parent / "accept.toml").items() if k not in replaced
+        }
+        yield _verdict(probe, kept | dict(given), update)
+
+
+def _probes(paths: Sequence[Path]) -> list[Path]:
+    found = []
+    for path in paths:
+        inside = sorted(path.rglob("*.in")) if path.is_dir() else [path.with_suffix(".in")]
+        if not inside or not inside[0].is_file():
+            raise RecsysError(f"{path}: no .in file is there. Name one, or a folder that has some.")
+        found += inside
+    return list(dict.fromkeys(found))
+
+
+def _settings(path: Path) -> dict[str, Any]:
+    """Paths are relative to the file. It cannot load plugins, as it may be a stranger's."""
+    if not path.exists():
+        return {}
+    try:
+        written = tomllib.loads(whole_file(path).data.decode())
+    except tomllib.TOMLDecodeError as error:
+        raise RecsysError(f'{path}: {error}. Write lines such as data = "ratings.csv".') from error
+    settings = {}
+    for key, value in written.items():
+        if (name := key.replace("-", "_")) not in _SETTINGS:
+            raise unknown(f"option in {path}:", key, [name.replace("_", "-") for name in _SETTINGS])
+        try:
+            settings[name] = TypeAdapter(_SETTINGS[name]).validate_python(value)
+        except ValidationError as error:
+            raise RecsysError(f"{path}: {key}: {error.errors()[0]['msg']}. Correct it.") from error
+        if name in _PATHS:
+            named = value in ("stdin", "none") or movielens_name(value)
+            if (beside := path.parent / value).exists() or not named:
+                settings[name] = str(beside)
+    return settings
+
+
+def _verdict(probe: Path, options: dict[str, Any], update: bool) -> Verdict:
+    decimals, tolerance = options.pop("decimals", 1), options.pop("tolerance", 0.0)
+    max_rmse, out = options.pop("max_rmse", None), probe.with_suffix(".out")
+    if not tolerance >= 0 or not (max_rmse is None or max_rmse >= 0):
+        raise RecsysError("--tolerance and --max-rmse measure errors. Give a number of 0 or more.")
+    if update and max_rmse is not None:
+        raise RecsysError(
+            f"--update would overwrite {out}, another program's file. Drop --max-rmse."
+        )
+    expected = [] if update else expected_lines(out)
+    request = Request(**options)
+    probes = list(nonempty(read_probe(file_blocks(probe), request.dates), str(probe)))
+    run, output = start_run(request, probes, decimals)
+    text = "".join(output)
+    if update:
+        with replacing(out) as draft:
+            draft.write_bytes(text.encode())
+        return Verdict(probe, "updated")
+    ours, notes, problems = output_lines(text), [], []
+    if max_rmse is not None:
+        theirs = next((f"{line.value:g}" for line in expected if line.kind == "footer"), "none")
+        own = "none" if run.rmse is None else f"{run.rmse:.4f}"
+        notes = [f"our RMSE: {own}; the expected file's: {theirs}"]
+        if run.rmse is None or run.rmse > max_rmse:
+            problems = [f"our RMSE must be at most {max_rmse:g}"]
+        ours, expected = ([x for x in lines if x.kind != "footer"] for lines in (ours, expected))
+        tolerance = math.inf
+    found = differences(ours, expected, probes, tolerance)
+    problems += islice(found, SHOWN)
+    if more := sum(1 for _ in found):
+        problems.append(f"and {more:,} more")
+    return Verdict(probe, "failed" if problems else "passed", notes + problems)

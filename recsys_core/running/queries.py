@@ -1,0 +1,51 @@
+"""Ids and times from Python, as the pairs that a model takes."""
+
+from typing import Any
+
+import numpy as np
+
+from recsys_core.data.arrays import Array
+from recsys_core.data.dataset import Pairs
+from recsys_core.data.ids import cell_text
+from recsys_core.errors import RecsysError
+from recsys_core.models.model import Model
+from recsys_core.reading import roles
+from recsys_core.reading.values import Clock, seconds_of_numbers
+
+
+def pairs_of(model: Model, users: Any, items: Any, times: Any = None) -> Pairs:
+    """One id or time goes with any number of the others."""
+    catalog = model.basis.catalog
+    columns = [catalog.users.index(users), catalog.items.index(items)]
+    columns += [] if times is None else [_seconds(times)]
+    if len({len(column) for column in columns} - {1}) > 1:
+        lengths = " and ".join(str(len(column)) for column in columns)
+        raise RecsysError(f"users, items and times differ in length: {lengths}. Give one of each.")
+    return Pairs.of(*np.broadcast_arrays(*columns))
+
+
+def _seconds(times: Any) -> Array:
+    values = np.atleast_1d(np.asarray(times))
+    if values.dtype.kind == "M":
+        return values.astype("datetime64[s]").astype(np.int64)
+    if values.dtype.kind in "iu" and len(values):
+        return seconds_of_numbers(values)
+    return Clock(None).seconds(list(map(cell_text, values.tolist())))
+
+
+def prediction_columns(model: Model, pairs: Pairs, *, probabilities: bool) -> dict[str, Array]:
+    chances = model.probabilities(pairs).T if probabilities else ()
+    names = (f"p_{level:g}" for level in model.basis.scale.levels)
+    return {"prediction": model.predict_pairs(pairs), **dict(zip(names, chances, strict=False))}
+
+
+def predict_frame(
+    model: Model, frame: Any, *, columns: str | None = None, probabilities: bool = False
+) -> Any:
+    if not hasattr(frame, "iloc"):
+        raise RecsysError("predict needs users and items, or one DataFrame of pairs.")
+    header = list(map(str, frame.columns))
+    found = roles.assign("the DataFrame", header, len(header), columns, roles.PAIR)
+    given = (frame.iloc[:, found[role]] for role in ("user", "item", "time") if role in found)
+    pairs = pairs_of(model, *given)
+    return frame.assign(**prediction_columns(model, pairs, probabilities=probabilities))
