@@ -1,0 +1,51 @@
+"""The built-in plugins. They use the same hooks and public names as anyone else's."""
+
+from recsys_core import Lazy, hookimpl
+
+
+def _lazy(package: str, targets: dict[str, str]) -> list[Lazy]:
+    return [Lazy(name, f"{__name__}.{package}.{target}") for name, target in targets.items()]
+
+
+@hookimpl
+def recsys_readers() -> list[Lazy]:
+    targets = {"netflix": "netflix:Netflix", "movielens": "movielens:MovieLens", "csv": "table:Csv"}
+    return _lazy("readers", targets)
+
+
+@hookimpl
+def recsys_predictors() -> list[Lazy]:
+    targets = {
+        "mean": "mean:Mean",
+        "offsets": "offsets:Offsets",
+        "effects": "effects:Effects",
+        "knn": "neighbours.knn:Knn",
+        "pairs": "neighbours.pairs:PairCorrection",
+        "als": "factors.als:Als",
+        "bayes": "factors.bayes:Bayes",
+        "blend": "stacking.blend:Blend",
+        "ease": "ease:Ease",
+    }
+    return _lazy("predictors", targets)
+
+
+@hookimpl
+def recsys_evaluators() -> list[Lazy]:
+    targets = {
+        "rmse": "errors:Rmse",
+        "mae": "errors:Mae",
+        "accuracy": "classes:Accuracy",
+        "f1": "classes:F1",
+        "sensitivity": "classes:Sensitivity",
+        "specificity": "classes:Specificity",
+        "ndcg": "ranking:Ndcg",
+        "precision": "ranking:Precision",
+        "recall": "ranking:Recall",
+        "coverage": "ranking:Coverage",
+    }
+    return _lazy("evaluators", targets)
+
+
+@hookimpl
+def recsys_cache_builders() -> list[Lazy]:
+    return _lazy("caches", {"npz": "npz:Npz", "pickle": "pickles:Pickles"})

@@ -1,0 +1,1 @@
+"""File formats for models and parsed data."""

@@ -1,0 +1,1 @@
+"""Metrics of predicted ratings and of recommended lists."""

@@ -1,0 +1,1 @@
+"""Predictors, from the mean to the blend."""

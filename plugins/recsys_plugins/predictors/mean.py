@@ -1,0 +1,26 @@
+from dataclasses import dataclass
+
+import numpy as np
+
+from recsys_core import Array, Dataset, Pairs, Predictor
+
+
+@dataclass(frozen=True)
+class State:
+    mean: float
+
+
+class Mean(Predictor):
+    """The training mean, for everyone."""
+
+    name = "mean"
+    handles_unknown = True
+
+    def fit(self, train: Dataset) -> State:
+        return State(train.mean)
+
+    def predict(self, state: State, pairs: Pairs) -> Array:
+        return np.full(len(pairs), state.mean)
+
+    def summary(self, state: State) -> dict[str, float]:
+        return {"mean": state.mean}

@@ -1,0 +1,107 @@
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from recsys_core import Array, Catalog, Dataset, Pairs, Part, Predictor, option, spans, totals
+
+TERMS = ("customer", "movie", "age")
+
+
+@dataclass(frozen=True)
+class State:
+    mean: float
+    customer_means: Array
+    movie_means: Array
+    release_years: Array
+    mean_age: float
+    weights: Array
+
+    def terms(self, pairs: Pairs) -> list[Array]:
+        age = pairs.year - self.release_years.take(pairs.item)
+        return [
+            self.customer_means.take(pairs.user) - self.mean,
+            self.movie_means.take(pairs.item) - self.mean,
+            np.where(np.isnan(age), self.mean_age, age),
+        ]
+
+
+class Offsets(Predictor):
+    """The mean plus weighted customer, movie and age offsets.
+
+    μ + w₁·(customer mean − μ) + w₂·(movie mean − μ) + w₃·(year rated − release year),
+    with the weights that minimise the squared error on the training data.
+    """
+
+    name = "offsets"
+    handles_unknown = True
+
+    solver: Literal["exact", "gradient"] = option("exact", "how to solve the normal equations")
+
+    def fit(self, train: Dataset) -> State:
+        state = State(
+            train.mean,
+            _means(train, train.user, train.user_counts),
+            _means(train, train.item, train.item_counts),
+            train.catalog.years,
+            _mean_age(train),
+            weights=np.zeros(len(TERMS)),
+        )
+        # NumPy's own sums come out the same on every machine; those of BLAS do not.
+        products = np.zeros((len(TERMS), len(TERMS) + 1))
+        for span in spans(len(train), 1 << 16):
+            columns = [*state.terms(train.pairs[span]), train.rating[span] - np.float64(train.mean)]
+            products += [[np.sum(a * b) for b in columns] for a in columns[:-1]]
+        solve = _descend if self.solver == "gradient" else _solve
+        state.weights[:] = solve(products[:, :-1], products[:, -1])
+        return state
+
+    def predict(self, state: State, pairs: Pairs) -> Array:
+        customer, movie, age = map(np.multiply, state.weights, state.terms(pairs))
+        return np.asarray(state.mean + customer + movie + age)
+
+    def explain(self, state: State, pair: Pairs, catalog: Catalog) -> list[Part]:
+        terms = zip(TERMS, state.weights, state.terms(pair), strict=True)
+        parts = [Part(f"{name} offset", w * term[0], w) for name, w, term in terms if w]
+        return [Part("mean", state.mean), *parts]
+
+    def summary(self, state: State) -> dict[str, float]:
+        weights = zip(TERMS, state.weights.tolist(), strict=True)
+        return {"mean": state.mean} | {f"{name} weight": weight for name, weight in weights}
+
+
+def _means(train: Dataset, group: Array, counts: Array) -> Array:
+    sums = totals(group, len(counts), train.rating)
+    return np.where(counts > 0, sums / np.maximum(counts, 1), train.mean)
+
+
+def _mean_age(train: Dataset) -> float:
+    """Zero if there are no ages, which drops the term."""
+    total = count = 0.0
+    for span in spans(len(train) if train.has_times else 0, 1 << 16):
+        age = train.pairs[span].year - train.catalog.years.take(train.item[span])
+        total, count = total + np.nansum(age), count + np.count_nonzero(~np.isnan(age))
+    return float(total / max(count, 1))
+
+
+def _solve(gram: Array, moments: Array) -> Array:
+    scale = _scale(gram)
+    return np.asarray(
+        scale * np.linalg.lstsq(gram * np.outer(scale, scale), scale * moments, 1e-10)[0]
+    )
+
+
+def _descend(gram: Array, moments: Array) -> Array:
+    """With the terms scaled to unit length, a step of 1/3 cannot overshoot."""
+    weights, rates = np.zeros(len(moments)), _scale(gram) ** 2 / len(moments)
+    for _ in range(100_000):
+        weights -= (step := rates * (gram @ weights - moments))
+        if np.abs(step).max() < 1e-14:
+            break
+    return weights
+
+
+def _scale(gram: Array) -> Array:
+    """One over each term's length, or 0 for a term that is no more than rounding error."""
+    squares = np.diag(gram)
+    return np.where(squares > 1e-12, squares.clip(1e-12) ** -0.5, 0)

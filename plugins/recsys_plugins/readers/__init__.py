@@ -1,0 +1,1 @@
+"""Readers find a data set's files. The core parses them."""
