@@ -8,7 +8,9 @@ from .api import tune as tune
 from .compute.kernels import fast_kernel as fast_kernel
 from .compute.kernels import kernel as kernel
 from .compute.kernels import over_rows as over_rows
+from .compute.threads import serial_blas as serial_blas
 from .compute.threads import set_threads as set_threads
+from .compute.threads import side_by_side as side_by_side
 from .compute.threads import thread_count as thread_count
 from .data.arrays import DAY as DAY
 from .data.arrays import NO_TIME as NO_TIME
@@ -31,6 +33,7 @@ from .data.scale import as_written as as_written
 from .data.splits import latest_of_each_user as latest_of_each_user
 from .errors import RecsysError as RecsysError
 from .feedback import log as log
+from .feedback import plural as plural
 from .feedback import progress as progress
 from .feedback import track as track
 from .models.baseline import Baseline as Baseline
@@ -39,6 +42,7 @@ from .models.files import model_from_arrays as model_from_arrays
 from .models.fitting import fit_model as fit_model
 from .models.model import Basis as Basis
 from .models.model import Model as Model
+from .plugins.abilities import HasQuickerForm as HasQuickerForm
 from .plugins.abilities import Part as Part
 from .plugins.contracts import CacheBuilder as CacheBuilder
 from .plugins.contracts import Evaluator as Evaluator
@@ -58,4 +62,3 @@ from .reading.formats import is_probe as is_probe
 from .reading.formats import layout_of as layout_of
 from .reading.options import ReadOptions as ReadOptions
 from .reading.options import Source as Source
-from .compute.threads import serial_blas as serial_blas

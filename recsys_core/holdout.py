@@ -72,10 +72,11 @@ class Holdout:
     @classmethod
     def beside(cls, origin: OnDisk) -> "Holdout":
         """The data's own `probe.txt`, which the data's key covers."""
-        name = f"probe.txt of {origin.name}"
-        return cls(
-            name, "probe.txt", lambda: origin.probe and read_held(origin.probe, origin.options)
-        )
+
+        def load() -> Held:
+            return read_held(origin.probe, origin.options) if origin.probe else None
+
+        return cls(f"probe.txt of {origin.name}", "probe.txt", load)
 
 
 def read_held(path: Path, options: ReadOptions) -> Dataset | Listed:

@@ -67,17 +67,14 @@ class OnDisk:
     @cached_property
     def key(self) -> Any:
         if self.packed:
-            files = {"archive": [self.path], "items": [self.items]}
+            source, reader = Source([self.path], self.items), self.format
         else:
-            found = self._found[1]
-            files = {role: [path] for role, path in vars(found).items()} | {
-                "ratings": [*found.ratings]
-            }
-        digests = {
-            role: self.store.digest(list(filter(None, paths))) for role, paths in files.items()
-        }
-        reader = self.format if self.packed else self._found[0].resolved()
-        return digest_of(digests, reader, vars(self.options))
+            source, reader = self._found[1], self._found[0].spec
+        sides = [
+            path and self.store.digest([path])
+            for path in (source.items, source.users, source.probe)
+        ]
+        return digest_of(self.store.digest(source.ratings), sides, reader, vars(self.options))
 
     @property
     def probe(self) -> Path | None:

@@ -95,7 +95,7 @@ class Store:
 
         def hashed(path: Path) -> str:
             with open_file(path) as stream:
-                return hashlib.file_digest(stream, "sha256").hexdigest()  # type: ignore[arg-type]
+                return hashlib.file_digest(stream, "sha256").hexdigest()
 
         try:
             stats = [os.stat(path) for path in paths]  # noqa: PTH116 - twice as quick

@@ -20,11 +20,13 @@ exclusive = threading.RLock()
 
 _POOLS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "NUMBA_NUM_THREADS")
 _CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+_POOL_NAME = "recsys-pool"
 _budget = _CORES
 
 
 def thread_count() -> int:
-    return _budget
+    """How many threads the caller may use: one, if it is on the pool already."""
+    return 1 if threading.current_thread().name.startswith(_POOL_NAME) else _budget
 
 
 def set_threads(count: int) -> None:
@@ -48,7 +50,7 @@ def set_threads(count: int) -> None:
 @cache
 def _pool(threads: int, process: int) -> ThreadPoolExecutor:
     """Keyed by process, as a forked child has none of its parent's threads."""
-    return ThreadPoolExecutor(threads, thread_name_prefix="recsys")
+    return ThreadPoolExecutor(threads, thread_name_prefix=_POOL_NAME)
 
 
 def in_order(submit: Callable[[T], Any], tasks: Iterable[T], ahead: int) -> Iterator[Any]:
@@ -67,11 +69,17 @@ def in_order(submit: Callable[[T], Any], tasks: Iterable[T], ahead: int) -> Iter
 
 
 def thread_map(work: Callable[[T], R], tasks: Iterable[T]) -> Iterator[R]:
-    """`map` on the thread pool, for work that releases the GIL. The work must not nest it."""
-    if _budget == 1:
+    """`map` on the thread pool, for work that releases the GIL. A nested call runs in place."""
+    if thread_count() == 1:
         return map(work, tasks)
     pool = _pool(_budget, os.getpid())
     return in_order(lambda task: pool.submit(work, task), tasks, 2 * _budget)
+
+
+def side_by_side(*steps: Callable[[], object]) -> None:
+    """Run independent steps at once or, with more threads than steps, each on all the threads."""
+    run = thread_map if thread_count() <= len(steps) else map
+    list(run(lambda step: step(), steps))
 
 
 def serial_blas() -> AbstractContextManager[object]:

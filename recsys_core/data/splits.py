@@ -53,7 +53,7 @@ class Rule:
         if self.folds > len(data):
             raise RecsysError(f"{self} needs at least {self.folds} ratings. Use fewer folds.")
         if self.kind in ("random", "kfold"):
-            order = np.arange(len(data), dtype=np.int32)
+            order: Array = np.arange(len(data), dtype=np.int32)
             np.random.RandomState(self.seed).shuffle(order)
             rows = np.array_split(order, self.folds)[fold] if self.folds > 1 else order[:share]
         elif self.kind == "time":
@@ -80,7 +80,7 @@ def latest_of_each_user(data: Dataset, time: Array, count: Array | float, seed: 
     order = np.lexsort((np.random.RandomState(seed).random(len(data)), time, data.user))
     start = starts(data.user_counts)
     first_held = np.maximum(start[1:] - count, start[:-1] + 1)
-    return order[np.arange(len(data)) >= first_held[data.user[order]]]
+    return np.asarray(order[np.arange(len(data)) >= first_held[data.user[order]]])
 
 
 @dataclass(frozen=True, eq=False)

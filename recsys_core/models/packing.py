@@ -5,7 +5,7 @@ so that loading cannot run code. An array that is used twice is stored once.
 """
 
 import json
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import fields, is_dataclass
 from functools import cache
 from itertools import pairwise
@@ -23,7 +23,7 @@ from recsys_core.plugins.registry import Registry
 VERSION = 1
 """Of the container. Each predictor's state has a version of its own."""
 _MANIFEST = "manifest"
-_hints = cache(get_type_hints)
+_hints: Callable[[Any], dict[str, Any]] = cache(get_type_hints)
 
 
 def pack(parts: Mapping[str, Any], **notes: Any) -> dict[str, Array]:

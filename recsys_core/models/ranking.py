@@ -27,8 +27,8 @@ def top_for_users(model: Model, users: Array, n: int, allowed: Array) -> tuple[A
         if stock is not None:
             scores[~known[span]] = stock
         lists.append(_top(scores, rated, allowed, n))
-    items, scores = zip(*lists, strict=True)
-    return np.concatenate(items), np.concatenate(scores)
+    items, best = map(np.concatenate, zip(*lists, strict=True))
+    return items, best
 
 
 def top_for_person(model: Model, rated: Rows, n: int, allowed: Array) -> tuple[Array, Array]:

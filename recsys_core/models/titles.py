@@ -57,16 +57,15 @@ class TitleIndex:
         item = int(ids.locate([text.removeprefix("id:")])[0])
         if item == ids.unknown:
             item = self._only(text, self._matches(text))
-        elif isinstance(query, str) and not text.startswith("id:") and any(self.catalog.titles):
-            # "1984" may be an id and a title.
-            if rivals := [i for i, title in self._titled(text) if i != item and self.counts[i]]:
-                log.warning("%s is also the title of %s", quoted(text), self._listed(rivals))
+        elif isinstance(query, str) and (rivals := self._titled(text, item)):
+            log.warning("%s is an id, and also the title of %s", quoted(text), self._listed(rivals))
         log.info("took %s to mean %s", quoted(text), self._listed([item]))
         return item
 
-    def _titled(self, text: str) -> list[tuple[int, str]]:
-        start = (f"{text} (", f"{text}\0")
-        return [(i, t) for i, t in enumerate(self.catalog.titles) if f"{t}\0".startswith(start)]
+    def _titled(self, text: str, item: int) -> list[int]:
+        """Other items with exactly this title, such as 1984."""
+        titles = enumerate(self.catalog.titles)
+        return [at for at, title in titles if title.partition(" (")[0] == text and at != item]
 
     def _matches(self, text: str) -> list[int]:
         """The items that fit best: by name, by name and year, by whole words, or despite typos."""

@@ -57,6 +57,12 @@ class Summarises(Protocol):
 
 
 @runtime_checkable
+class HasQuickerForm(Protocol):
+    def quicker(self) -> Any:
+        """Options that predict much the same in less time, for the extra fits of `blend`."""
+
+
+@runtime_checkable
 class StoresArrays(Protocol):
     """The ability of the `npz` cache builder that caches and model files rest on."""
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -132,7 +133,7 @@ def _assemble(
     return Columns(user_ids, item_ids, user, item, rating, time, empty, facts)
 
 
-def _taken(pieces: list[_Piece], name: str) -> list:  # type: ignore[type-arg]
+def _taken(pieces: list[_Piece], name: str) -> list[Any]:
     """A column's parts. The pieces let go of them, so that memory is freed as they are joined."""
     return [vars(piece).pop(name) for piece in pieces]
 

@@ -16,10 +16,27 @@ from recsys_core.reading.values import clean_id, is_missing, number
 Facts = Mapping[str, Mapping[str, str]]
 """For each role, such as `title` or `age`, the text of each id."""
 
-_GENRES_100K = (
-    "unknown Action Adventure Animation Children's Comedy Crime Documentary Drama Fantasy "
-    "Film-Noir Horror Musical Mystery Romance Sci-Fi Thriller War Western"
-).split()
+_GENRES_100K = [
+    "unknown",
+    "Action",
+    "Adventure",
+    "Animation",
+    "Children's",
+    "Comedy",
+    "Crime",
+    "Documentary",
+    "Drama",
+    "Fantasy",
+    "Film-Noir",
+    "Horror",
+    "Musical",
+    "Mystery",
+    "Romance",
+    "Sci-Fi",
+    "Thriller",
+    "War",
+    "Western",
+]
 _ENDING_YEAR = re.compile(r"\((\d{4})(?:[-–]\d{0,4})?\)(?:\s*\(\D*\))?\s*$")
 _AGE_BANDS = (0, 18, 25, 35, 45, 50, 56)  # MovieLens's own
 _MOST_VALUES = 100
@@ -39,7 +56,7 @@ def read_items(path: Path) -> dict[str, Item]:
         header, named, key = [""] * 5 + _GENRES_100K, {"title": 1}, 0
     else:
         named, key = {"title": 1, "genres": 2}, 0
-    facts = {
+    facts: dict[str, dict[str, str]] = {
         role: _column(rows, key, named[role])
         for role in ("title", "year", "genres")
         if role in named

@@ -2,8 +2,8 @@
 
 import codecs
 from collections.abc import Iterator
-from contextlib import closing
 from dataclasses import dataclass
+from io import BufferedReader
 from pathlib import Path
 from typing import IO
 
@@ -35,7 +35,7 @@ class Block:
         return Block(self.data + following.data, self.name, self.line)
 
 
-def open_file(path: Path) -> IO[bytes]:
+def open_file(path: Path) -> BufferedReader:
     try:
         return path.open("rb")
     except OSError as error:
@@ -49,8 +49,8 @@ def file_blocks(path: Path, size: int = BLOCK_BYTES) -> Iterator[Block]:
 
 def first_block(path: Path) -> Block:
     """Enough of a file to tell its format."""
-    with closing(file_blocks(path, 1 << 16)) as blocks:  # type: ignore[type-var]
-        return next(blocks, Block(b"", str(path), 1))
+    with open_file(path) as stream:
+        return next(stream_blocks(stream, str(path), 1 << 16), Block(b"", str(path), 1))
 
 
 def whole_file(path: Path) -> Block:

@@ -69,7 +69,8 @@ def _unzipped(stream: IO[bytes], name: str, size: int) -> Iterator[bytes]:
         packed = sum(member.compress_size for member in members)
         limits.check_expansion(name, packed, sum(member.file_size for member in members))
         if WORKBOOK_MEMBER in archive.namelist():
-            yield from iter(lambda sheet=io.BytesIO(_sheet(stream, name)): sheet.read(size), b"")  # type: ignore[misc]
+            sheet = io.BytesIO(_sheet(stream, name))
+            yield from iter(lambda: sheet.read(size), b"")
         elif len(members) == 1:
             with archive.open(members[0]) as member:
                 yield from iter(lambda: member.read(size), b"")

@@ -43,7 +43,7 @@ def number(text: str) -> float:
 def parse_ratings(texts: Sequence[str]) -> Array:
     """Ratings as float32, with NaN for an empty one."""
     ratings = np.array([number(text) for text in texts])
-    for at in np.flatnonzero(~(np.abs(ratings) <= LARGEST_RATING)):
+    for at in np.flatnonzero(~(np.abs(ratings) <= LARGEST_RATING)).tolist():
         if not is_missing(text := texts[at]):
             cause = "is not a number" if np.isnan(ratings[at]) else "is beyond a billion"
             raise BadValue(
@@ -61,7 +61,7 @@ def seconds_of_numbers(numbers: Array) -> Array:
             dates = [f"{n // 10000}-{n // 100 % 100:02}-{n % 100:02}" for n in distinct.tolist()]
             return np.array(dates, "datetime64[s]").astype(np.int64)[at]
     if low >= 25569 and high < 60000:
-        return np.rint((numbers - 25569) * DAY).astype(np.int64)
+        return np.asarray(np.rint((numbers - 25569) * DAY), np.int64)
     seconds = numbers
     for _ in range(3 if high >= 1e11 else 0):
         seconds = np.where(seconds >= 1e11, seconds // 1000, seconds)

@@ -66,7 +66,7 @@ def _settings(path: Path) -> dict[str, Any]:
         written = tomllib.loads(whole_file(path).data.decode())
     except tomllib.TOMLDecodeError as error:
         raise RecsysError(f'{path}: {error}. Write lines such as data = "ratings.csv".') from error
-    settings = {}
+    settings: dict[str, Any] = {}
     for key, value in written.items():
         if (name := key.replace("-", "_")) not in _SETTINGS:
             raise unknown(f"option in {path}:", key, [name.replace("_", "-") for name in _SETTINGS])

@@ -4,7 +4,7 @@ from recsys_core import Reader, RecsysError, Source, file_named, files_named, is
 
 
 class Netflix(Reader):
-    """The Netflix Prize layouts: a training_set folder, combined_data files, or one file of blocks."""
+    """The Netflix Prize layouts: training_set, combined_data files, or one file of blocks."""
 
     name = "netflix"
 

@@ -1,0 +1,1 @@
+"""The HTML report: facts about the data, and how well models predict it."""

@@ -1,0 +1,90 @@
+"""Charts of numbers. Users' text never goes through matplotlib, which would read it as maths."""
+
+import io
+from collections.abc import Mapping
+from typing import Any
+
+import matplotlib
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
+
+from recsys_core.data.arrays import Array
+from recsys_core.reporting.sections import Chart
+
+COLOURS = ("#2f6690", "#d1603d", "#5b8c5a")
+_STYLE: dict[Any, Any] = {
+    "svg.fonttype": "none",
+    "svg.hashsalt": "recsys",
+    "font.size": 9,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.edgecolor": "#999999",
+}
+
+
+def _axes(x_label: str, y_label: str) -> Axes:
+    figure = Figure(figsize=(5.2, 2.9))
+    return figure.add_axes((0.15, 0.17, 0.82, 0.79), xlabel=x_label, ylabel=y_label)
+
+
+def _chart(caption: str, axes: Axes) -> Chart:
+    axes.xaxis.set_major_formatter(FuncFormatter(_number))
+    axes.yaxis.set_major_formatter(FuncFormatter(_number))
+    figure = axes.figure
+    assert isinstance(figure, Figure)
+    figure.savefig(svg := io.BytesIO(), format="svg", metadata={"Date": None, "Creator": None})
+    return Chart(caption, svg.getvalue())
+
+
+def _number(value: float, _position: int) -> str:
+    return (
+        f"{value / 1e6:g}M"
+        if value >= 1e6
+        else f"{value / 1e3:g}k"
+        if value >= 1e4
+        else f"{value:g}"
+    )
+
+
+@matplotlib.rc_context(_STYLE)
+def columns(caption: str, x_label: str, x: Array, counts: Array) -> Chart:
+    axes = _axes(x_label, "ratings")
+    step = np.diff(x).min() if len(x) > 1 else 1
+    if len(x) > 100:
+        axes.stairs(counts, np.append(x, x[-1] + step) - step / 2, fill=True, color=COLOURS[0])
+    else:
+        axes.bar(x, counts, width=0.85 * step, color=COLOURS[0])
+    if len(x) <= 12:
+        axes.set_xticks(x)
+    else:
+        axes.xaxis.set_major_locator(MaxNLocator(8, integer=bool(step >= 1)))
+    return _chart(caption, axes)
+
+
+@matplotlib.rc_context(_STYLE)
+def histogram(
+    caption: str, x_label: str, y_label: str, values: Array, *, log: bool = False
+) -> Chart:
+    axes = _axes(x_label, y_label)
+    edges = np.unique(np.geomspace(values.min(), values.max() + 1, 24).round()) if log else 40
+    axes.stairs(*np.histogram(values, edges), fill=True, color=COLOURS[0])
+    if log:
+        axes.set_xscale("log")
+        axes.xaxis.set_major_locator(
+            LogLocator(subs=(1, 2, 5) if values.max() < 300 * values.min() else (1,))
+        )
+        axes.xaxis.set_minor_locator(NullLocator())
+    return _chart(caption, axes)
+
+
+@matplotlib.rc_context(_STYLE)
+def lines(caption: str, x_label: str, y_label: str, x: Array, series: Mapping[str, Array]) -> Chart:
+    axes = _axes(x_label, y_label)
+    for (label, y), colour in zip(series.items(), COLOURS, strict=False):
+        axes.plot(x, y, marker=".", markersize=4, linewidth=1.2, color=colour, label=label)
+    axes.xaxis.set_major_locator(MaxNLocator(8, integer=True))
+    if len(series) > 1:
+        axes.legend(frameon=False)
+    return _chart(caption, axes)

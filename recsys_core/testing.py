@@ -1,0 +1,123 @@
+"""The contract that every predictor keeps, as tests to inherit:
+
+class TestSlopeOne(PredictorContract):
+    predictor = "slope-one"
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+from typing import ClassVar
+
+import numpy as np
+import pandas as pd
+
+from recsys_core import api
+from recsys_core.data.arrays import Array
+from recsys_core.data.dataset import Dataset
+from recsys_core.models.model import Model
+from recsys_core.plugins.abilities import Explains
+
+
+def generated_ratings(
+    users: int = 60, items: int = 40, density: float = 0.4, seed: int = 0
+) -> pd.DataFrame:
+    """Generated stars with planted tastes, times, titles and genres."""
+    random = np.random.RandomState(seed)
+    taste = random.normal(0, 0.7, (users, 2)) @ random.normal(0, 0.7, (2, items))
+    score = 3.4 + taste + random.normal(0, 0.5, (users, 1)) + random.normal(0, 0.5, items)
+    user, item = random.permutation(np.argwhere(random.random((users, items)) < density)).T
+    return pd.DataFrame(
+        {
+            "user": [f"u{number}" for number in user],
+            "item": [f"i{number}" for number in item],
+            "rating": np.rint(score[user, item] + random.normal(0, 0.4, len(user))).clip(1, 5),
+            "time": 1_000_000_000 + random.randint(0, 10**8, len(user)),
+            "title": [f"Film {number} ({1960 + number % 40})" for number in item],
+            "genres": np.array(["Comedy", "Drama", "Comedy|Drama"])[item % 3],
+        }
+    )
+
+
+@cache
+def _parts() -> tuple[Dataset, Dataset]:
+    return api.split(generated_ratings(), "random:0.2")
+
+
+@cache
+def _fitted(predictor: str, plugins: tuple[str | Path, ...]) -> Model:
+    return api.fit(_parts()[0], predictor, plugins=plugins)
+
+
+def _predictions(model: Model) -> Array:
+    return model.predict_pairs(_parts()[1].pairs)
+
+
+class PredictorContract:
+    predictor: ClassVar[str]
+    """A spec. The plugin must be installed, or be among `plugins`."""
+    plugins: ClassVar[Sequence[str | Path]] = ()
+
+    def fit(self, data: Dataset | pd.DataFrame) -> Model:
+        return api.fit(data, self.predictor, plugins=self.plugins)
+
+    @property
+    def model(self) -> Model:
+        return _fitted(self.predictor, tuple(self.plugins))
+
+    def test_gives_one_rating_within_the_scale_for_each_pair(self) -> None:
+        predictions = _predictions(self.model)
+        assert predictions.shape == (len(_parts()[1]),)
+        assert ((predictions >= 1) & (predictions <= 5)).all()
+
+    def test_answers_for_unknown_ids(self) -> None:
+        predictions = self.model.predict(["nobody", "u1", "nobody"], ["i1", "nothing", "nothing"])
+        assert ((predictions >= 1) & (predictions <= 5)).all()
+
+    def test_answers_empty_input(self) -> None:
+        assert self.model.predict([], []).shape == (0,)
+
+    def test_a_prediction_does_not_depend_on_the_rest_of_its_batch(self) -> None:
+        pairs = _parts()[1].pairs
+        alone = [self.model.predict_pairs(pairs[at : at + 1])[0] for at in range(10)]
+        np.testing.assert_allclose(alone, _predictions(self.model)[:10], atol=1e-6)
+
+    def test_predicts_the_same_after_saving_and_loading(self, tmp_path: Path) -> None:
+        self.model.save(tmp_path / "model.npz")
+        loaded = api.load_model(tmp_path / "model.npz", plugins=self.plugins)
+        np.testing.assert_array_equal(_predictions(loaded), _predictions(self.model))
+
+    def test_is_deterministic_and_leaves_the_data_alone(self) -> None:
+        train = _parts()[0]
+        copy = replace(train, rating=train.rating.copy())
+        np.testing.assert_array_equal(_predictions(self.fit(copy)), _predictions(self.model))
+        np.testing.assert_array_equal(copy.rating, train.rating)
+
+    def test_held_out_ratings_change_no_prediction(self) -> None:
+        ratings = generated_ratings()
+        held = ratings.merge(_parts()[1].to_frame()[["user", "item"]], how="left", indicator=True)
+        ratings.loc[(held["_merge"] == "both").to_numpy(), "rating"] = 17.5
+        train, test = api.split(ratings, "random:0.2")
+        assert (test.rating == 17.5).all()
+        np.testing.assert_array_equal(_predictions(self.fit(train)), _predictions(self.model))
+
+    def test_copes_with_degenerate_data(self) -> None:
+        ratings = generated_ratings()
+        cases = [
+            ratings[ratings.user == "u1"],
+            ratings[ratings.item == "i1"],
+            ratings.drop_duplicates("user"),
+            ratings.assign(rating=3.0),
+            ratings[:1],
+        ]
+        for case in cases:
+            predictions = self.fit(case).predict(ratings.user[:50], ratings.item[:50])
+            assert ((predictions >= case.rating.min()) & (predictions <= case.rating.max())).all()
+
+    def test_its_explanation_adds_up(self) -> None:
+        pairs = _parts()[1].pairs
+        for at in range(5 if isinstance(self.model.predictor, Explains) else 1):
+            parts = self.model.parts(pairs[at : at + 1])
+            assert all(abs(part.value) < 1e-5 for part in parts if part.label == "everything else")
+            assert np.isclose(sum(part.value for part in parts), _predictions(self.model)[at])
