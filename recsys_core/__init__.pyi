@@ -11,6 +11,7 @@ from .compute.kernels import over_rows as over_rows
 from .compute.threads import serial_blas as serial_blas
 from .compute.threads import set_threads as set_threads
 from .compute.threads import side_by_side as side_by_side
+from .compute.threads import stop_if_abandoned as stop_if_abandoned
 from .compute.threads import thread_count as thread_count
 from .data.arrays import DAY as DAY
 from .data.arrays import NO_TIME as NO_TIME

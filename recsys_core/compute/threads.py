@@ -5,7 +5,7 @@ import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager
 from functools import cache
 from typing import Any, TypeVar
@@ -20,13 +20,13 @@ exclusive = threading.RLock()
 
 _POOLS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "NUMBA_NUM_THREADS")
 _CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-_POOL_NAME = "recsys-pool"
+_on_pool = threading.local()
 _budget = _CORES
 
 
 def thread_count() -> int:
     """How many threads the caller may use: one, if it is on the pool already."""
-    return 1 if threading.current_thread().name.startswith(_POOL_NAME) else _budget
+    return 1 if hasattr(_on_pool, "abandoned") else _budget
 
 
 def set_threads(count: int) -> None:
@@ -50,19 +50,21 @@ def set_threads(count: int) -> None:
 @cache
 def _pool(threads: int, process: int) -> ThreadPoolExecutor:
     """Keyed by process, as a forked child has none of its parent's threads."""
-    return ThreadPoolExecutor(threads, thread_name_prefix=_POOL_NAME)
+    return ThreadPoolExecutor(threads, thread_name_prefix="recsys")
 
 
-def in_order(submit: Callable[[T], Any], tasks: Iterable[T], ahead: int) -> Iterator[Any]:
+def in_order(
+    submit: Callable[[T], Any], result: Callable[[Any], R], tasks: Iterable[T], ahead: int
+) -> Iterator[R]:
     """Results in the order of the tasks, with at most `ahead` futures outstanding."""
     pending: deque[Future[Any]] = deque()
     try:
         for task in tasks:
             pending.append(submit(task))
             if len(pending) >= ahead:
-                yield pending.popleft().result()
+                yield result(pending.popleft())
         while pending:
-            yield pending.popleft().result()
+            yield result(pending.popleft())
     finally:
         for future in pending:
             future.cancel()
@@ -71,15 +73,34 @@ def in_order(submit: Callable[[T], Any], tasks: Iterable[T], ahead: int) -> Iter
 def thread_map(work: Callable[[T], R], tasks: Iterable[T]) -> Iterator[R]:
     """`map` on the thread pool, for work that releases the GIL. A nested call runs in place."""
     if thread_count() == 1:
-        return map(work, tasks)
-    pool = _pool(_budget, os.getpid())
-    return in_order(lambda task: pool.submit(work, task), tasks, 2 * _budget)
+        for task in tasks:
+            stop_if_abandoned()
+            yield work(task)
+        return
+    pool, abandoned = _pool(_budget, os.getpid()), threading.Event()
+
+    def pooled(task: T) -> R:
+        _on_pool.abandoned = abandoned
+        return work(task)
+
+    try:
+        yield from in_order(
+            lambda task: pool.submit(pooled, task), Future.result, tasks, 2 * _budget
+        )
+    finally:
+        abandoned.set()
 
 
-def side_by_side(*steps: Callable[[], object]) -> None:
+def stop_if_abandoned() -> None:
+    """End work on the pool that nobody waits for any more, as after Ctrl-C."""
+    if hasattr(_on_pool, "abandoned") and _on_pool.abandoned.is_set():
+        raise CancelledError
+
+
+def side_by_side(*steps: Callable[[], R]) -> Iterator[R]:
     """Run independent steps at once or, with more threads than steps, each on all the threads."""
     run = thread_map if thread_count() <= len(steps) else map
-    list(run(lambda step: step(), steps))
+    return iter(run(lambda step: step(), steps))
 
 
 def serial_blas() -> AbstractContextManager[object]:

@@ -50,7 +50,7 @@ def top_for_person(model: Model, rated: Rows, n: int, allowed: Array) -> tuple[A
 def _scores(model: Model, users: Array, rated: Rows, allowed: Array) -> Array:
     if isinstance(model.predictor, Ranks):
         with model.running():
-            scores = model.predictor.rank(model.state, rated)
+            scores = model.predictor.score_items(model.state, rated)
             return model.checked(scores, len(users), len(allowed), kind=np.float32)
     items = np.flatnonzero(allowed)
     ratings = np.zeros((len(users), len(allowed)))

@@ -15,6 +15,7 @@ from recsys_core.feedback import log
 _ARTICLES = "the|a|an|la|le|les|el|los|las|il|der|die|das|l"
 _LAST_ARTICLE = re.compile(rf", ({_ARTICLES})'?\s*(?=$|:)")
 _FIRST_ARTICLE = re.compile(r"^(the|an?) (?=.)")
+_MISTYPED_THE = re.compile(r"^(teh|hte|th|te|tha|thee) ")
 _YEAR = re.compile(r"(.*\S)[\s,]+\(?(\d{4})\)?\s*")
 _ROMAN = {"ii": "2", "iii": "3", "iv": "4", "v": "5", "vi": "6", "vii": "7", "viii": "8"}
 _GOOD, _NEAR_TIE, _SHOWN = 80, 3, 8
@@ -89,6 +90,10 @@ class TitleIndex:
 
         names = self._entries[0]
         scores = process.cdist([name], names, scorer=fuzz.ratio)[0] * allowed
+        if (rest := _MISTYPED_THE.sub("", name)) != name:
+            scores = np.maximum(
+                scores, process.cdist([rest], names, scorer=fuzz.ratio)[0] * allowed
+            )
         if len(name) >= 4:  # "star wars" is part of several titles, and a typo of none
             within = [f" {name} " in f" {own} " for own in names] & allowed
             scores = np.where(within, np.maximum(scores.clip(max=90), 90), scores)

@@ -22,14 +22,14 @@ class Part:
 
 @runtime_checkable
 class Ranks(Protocol):
-    def rank(self, state: Any, rated: Rows) -> Array:
+    def score_items(self, state: Any, rated: Rows) -> Array:
         """A score for every item, for each row of ratings. Without it, predictions rank."""
 
 
 @runtime_checkable
 class FoldsIn(Protocol):
     def fold_in(self, state: Any, items: Array, ratings: Array) -> Array:
-        """The rating of every item by a new person. Without it or `rank`, `--rate` is refused."""
+        """The rating of every item by a new person. `--rate` needs this or `score_items`."""
 
 
 @runtime_checkable

@@ -94,7 +94,9 @@ def _best_split(sample: Block) -> tuple[str, int, list[tuple[int, list[str]]]]:
         widths = Counter(len(cells) for _, cells in reversed(rows) if len(cells) > 1)
         width, agreeing = widths.most_common(1)[0] if widths else (1, 0)
         # Commas and spaces also occur inside cells, so they must be clearly better to win.
+        # More columns make a coincidence less likely.
         score = agreeing * {",": 0.9, "|": 0.85, " ": 0.4}.get(separator, 1)
+        score *= 1 + 0.02 * min(width, 10)
         if best is None or score > best[0]:
             best = score, separator, width, rows
     assert best is not None

@@ -16,7 +16,7 @@ from recsys_core.feedback import log
 from recsys_core.reading.text import Block
 from recsys_core.reading.values import AmbiguousDates, Clock, clean_id
 
-_CELL = r'(?: *"((?:[^"]|"")*)" *|([^,;\t|"]*))'
+_CELL = r'(?: *"((?:[^"]|"")*)" *|([^,;\t|":]*:?) *)'
 _LINE = re.compile(rf"{_CELL}(?:[,;\t|](.*?))??[\s,;|]*")
 _SPACED_TIME = re.compile(r"(\d+) +(\d.*)")
 _PLAIN_BYTES = (string.ascii_letters + string.digits + "\n:,-_").encode()

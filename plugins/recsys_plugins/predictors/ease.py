@@ -99,7 +99,7 @@ class Ease(Predictor):
         kept = value != 0
         return np.repeat(rows, keep)[kept], columns[at].ravel()[kept], value[kept]
 
-    def rank(self, state: State, rated: Rows) -> Array:
+    def score_items(self, state: State, rated: Rows) -> Array:
         scores = np.zeros((len(rated), len(state.weights)), np.float32)
         over_rows(
             _score, 20 * rated.start, rated.arrays, state.grading, state.weights.arrays, scores

@@ -1,0 +1,1 @@
+"""Matrix factorisation: `als`, and the Gibbs sampler `bayes`."""

@@ -1,0 +1,107 @@
+"""What is kept of the samples: a low-rank sketch of the mean score, and each row's uncertainty.
+
+Factors slowly rotate, so the mean of a long run of vectors would shrink. Instead, vectors are
+averaged over short blocks, and the blocks' score matrices are summed and cut to a fixed rank.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from recsys_core import Array, Pairs, spans
+from recsys_plugins.predictors.factors.vectors import Vectors
+
+_BLOCK = 20  # sweeps
+
+
+@dataclass(frozen=True)
+class Uncertainty:
+    """Of the score. Each row has its bias's variance, its factors', and its factors' size."""
+
+    users: Array
+    items: Array
+
+    def variance(self, pairs: Pairs) -> Array:
+        user, item = self.users[pairs.user].T, self.items[pairs.item].T
+        return np.asarray(user[0] + item[0] + user[1] * item[2] + item[1] * user[2], np.float64)
+
+
+class Moments:
+    """One side's running sums. `share` is each row's share of the ratings."""
+
+    def __init__(self, counts: Array, width: int) -> None:
+        self.share = (counts / counts.sum()).astype(np.float32)
+        self.block = np.zeros((len(counts), width), np.float32)
+        self.squares = np.zeros_like(self.block)
+        self.variance = np.zeros_like(self.block)
+        self.size = np.zeros_like(self.block)
+        self.bias = np.zeros(len(counts), np.float32)
+        self.sketch = np.zeros((len(counts), 0), np.float32)
+
+    def add(self, mean: Array, square: Array) -> None:
+        self.block += mean
+        self.squares += square
+
+    def close_block(self, sweeps: int, weight: float) -> None:
+        mean = self.block / sweeps
+        self.bias += weight * mean[:, 0]
+        self.variance += weight * (self.squares / sweeps - np.square(mean))
+        self.size += weight * np.square(mean)
+        self.sketch = np.hstack([self.sketch, np.float32(weight**0.5) * mean[:, 1:]])
+        self.block[:] = self.squares[:] = 0
+
+    def gram(self) -> Array:
+        gram = np.zeros((self.sketch.shape[1],) * 2)
+        for span in spans(len(self.sketch), 1 << 15):
+            rows = self.sketch[span].astype(np.float64)
+            gram += rows.T @ (rows * (self.share[span, None] + 1 / len(self.sketch)))
+        return gram
+
+    def uncertainty(self, other: "Moments") -> Array:
+        typical = other.share @ other.size[:, 1:]
+        size = self.size[:, 1:].sum(axis=1)
+        columns = (
+            self.variance[:, 0],
+            self.variance[:, 1:] @ typical,
+            size / (self.share @ size + 1e-12),
+        )
+        return np.column_stack(columns).clip(0)
+
+
+class Posterior:
+    def __init__(self, user_counts: Array, item_counts: Array, rank: int, kept: int) -> None:
+        self.users, self.items = Moments(user_counts, rank + 1), Moments(item_counts, rank + 1)
+        self.rank, self.kept = 2 * rank, kept
+        self._in_block, self._left = 0, kept
+
+    def add(self, users: tuple[Array, Array], items: tuple[Array, Array]) -> None:
+        """One sweep's means and mean squares of each side."""
+        self.users.add(*users)
+        self.items.add(*items)
+        self._in_block, self._left = self._in_block + 1, self._left - 1
+        if not self._left or (self._in_block >= _BLOCK and self._left >= _BLOCK / 2):
+            for side in (self.users, self.items):
+                side.close_block(self._in_block, self._in_block / self.kept)
+            self._in_block = 0
+            self._compress()
+
+    def _compress(self) -> None:
+        """A truncated SVD of the sketches' product, from their small Gram matrices."""
+        roots, inverses = [], []
+        for side in (self.users, self.items):
+            values, vectors = np.linalg.eigh(side.gram())
+            lengths = np.sqrt(values.clip(1e-10 * values.max() + 1e-30))
+            roots.append(vectors * lengths)
+            inverses.append(vectors / lengths)
+        left, strengths, right = np.linalg.svd(roots[0].T @ roots[1])
+        for side, inverse, turn in zip(
+            (self.users, self.items), inverses, (left, right.T), strict=True
+        ):
+            side.sketch = side.sketch @ (
+                inverse @ (turn * np.sqrt(strengths))[:, : self.rank]
+            ).astype(np.float32)
+
+    def fitted(self) -> tuple[Vectors, Uncertainty]:
+        users, items = self.users, self.items
+        vectors = (np.column_stack([side.bias, side.sketch]) for side in (users, items))
+        return Vectors(*vectors), Uncertainty(users.uncertainty(items), items.uncertainty(users))

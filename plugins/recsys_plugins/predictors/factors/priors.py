@@ -1,0 +1,118 @@
+"""Who rated what. A row's vector has the prior mean x·Y, for weights Y that are sampled too.
+
+x marks the row's partners, scaled by 1/√count, and holds its traits: a constant, how many ratings
+it has, and its attributes, genres or release year.
+"""
+
+import numpy as np
+
+from recsys_core import Array, fast_kernel, over_rows
+from recsys_plugins.predictors.factors.layout import Side
+from recsys_plugins.predictors.factors.traits import Traits
+
+HELD_PRECISION, HELD_SWEEPS = 10.0, 10
+"""Precisions stay put at first, while the factors are still noise."""
+_CONSTANT_PRECISION = 1.0
+
+
+class Features:
+    """The matrix X, as products with it and with its transpose."""
+
+    def __init__(self, side: Side, partners: Side, traits: Traits) -> None:
+        self.side, self.partners, self.split = side, partners, len(partners)
+        self.scale = (side.counts**-0.5).astype(np.float32)[:, None]
+        self.by_row, self.unrated = traits.matrix[side.rated], traits.matrix[~side.rated]
+        self.by_trait = self.by_row.T.tocsr()
+        self.group = np.concatenate([np.zeros(self.split, int), 1 + traits.group])
+        marks = _sums(partners, np.square(self.scale))
+        self.squares = np.vstack([marks, self.by_trait.power(2).sum(axis=1)[:, None]])
+
+    def times(self, weights: Array) -> Array:
+        result = _sums(self.side, weights[: self.split])
+        result *= self.scale
+        result += self.by_row @ weights[self.split :]
+        return result
+
+    def transposed_times(self, rows: Array) -> Array:
+        return np.vstack([_sums(self.partners, rows * self.scale), self.by_trait @ rows])
+
+
+class Prior:
+    def __init__(self, features: Features, width: int, steps: int) -> None:
+        self.features, self.steps = features, steps
+        self.weights = np.zeros((len(features.group), width), np.float32)
+        self.mean = np.zeros((len(features.side), width), np.float32)
+        self.precision = np.full((1, width), HELD_PRECISION, np.float32)
+        groups = features.group.max() + 1
+        self.weight_precision = np.full((groups, width), HELD_PRECISION, np.float32)
+        self.weight_precision[1] = _CONSTANT_PRECISION
+
+    def draw_weights(self, vectors: Array, random: np.random.Generator) -> None:
+        """Perturb the ridge system, and take a few conjugate-gradient steps on all factors."""
+        features, precision = self.features, self.precision
+        penalty = self.weight_precision[features.group]
+        rows = (vectors - self.mean) * precision
+        rows += np.sqrt(precision) * random.standard_normal(rows.shape, np.float32)
+        residual = features.transposed_times(rows) - penalty * self.weights
+        residual += np.sqrt(penalty) * random.standard_normal(penalty.shape, np.float32)
+        inverse_diagonal = 1 / (features.squares * precision + penalty)
+        direction = residual * inverse_diagonal
+        progress = _dot(residual, direction)
+        for step in range(self.steps, 0, -1):
+            moved = features.times(direction)
+            pull = penalty * direction
+            length = progress / (precision[0] * _dot(moved, moved) + _dot(pull, direction) + 1e-30)
+            self.weights += length * direction
+            self.mean += length * moved
+            if step > 1:
+                residual -= length * (precision * features.transposed_times(moved) + pull)
+                steepest = residual * inverse_diagonal
+                progress, before = _dot(residual, steepest), progress
+                direction = steepest + progress / (before + 1e-30) * direction
+
+    def unrated_mean(self) -> Array:
+        """Rows without ratings have their traits and nothing else."""
+        return np.asarray(self.features.unrated @ self.weights[self.features.split :])
+
+    def draw_precisions(self, vectors: Array, random: np.random.Generator) -> None:
+        """For each factor: one for the rows, and one for each group of weights."""
+        features = self.features
+        apart = vectors - self.mean
+        self.precision[0] = draw_precision(len(apart), _dot(apart, apart), random)
+        for group in {*range(len(self.weight_precision))} - {1}:
+            used = self.weights[(features.group == group) & (features.squares[:, 0] > 0)]
+            self.weight_precision[group] = draw_precision(len(used), _dot(used, used), random)
+
+
+def draw_precision(count: int, squares: Array | float, random: np.random.Generator) -> Array:
+    """A Gaussian's precision under a weak Gamma prior, given a sum of squares."""
+    return np.asarray(random.gamma((1 + count) / 2, 2 / (0.1 + np.asarray(squares, float))))
+
+
+def _dot(a: Array, b: Array) -> Array:
+    return np.asarray(np.einsum("nk,nk->k", a, b))
+
+
+def _sums(side: Side, values: Array) -> Array:
+    """For each row, the sum of its partners' values."""
+    out = np.zeros((len(side), values.shape[1]), np.float32)
+    over_rows(_add_rows, side.start // 4, side.start, side.other, values, out)
+    return out
+
+
+@fast_kernel
+def _add_rows(first: int, stop: int, start: Array, other: Array, values: Array, out: Array) -> None:
+    for row in range(first, stop):
+        total, rows = out[row], other[start[row] : start[row + 1]]
+        whole = len(rows) - len(rows) % 8
+        for n in range(0, whole, 8):  # eight at a time, to spread the cost of starting the loop
+            a, b = values[np.uint32(rows[n])], values[np.uint32(rows[n + 1])]
+            c, d = values[np.uint32(rows[n + 2])], values[np.uint32(rows[n + 3])]
+            e, f = values[np.uint32(rows[n + 4])], values[np.uint32(rows[n + 5])]
+            g, h = values[np.uint32(rows[n + 6])], values[np.uint32(rows[n + 7])]
+            for k in range(len(total)):
+                total[k] += a[k] + b[k] + c[k] + d[k] + e[k] + f[k] + g[k] + h[k]
+        for n in range(whole, len(rows)):
+            a = values[np.uint32(rows[n])]
+            for k in range(len(total)):
+                total[k] += a[k]

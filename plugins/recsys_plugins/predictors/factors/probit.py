@@ -1,0 +1,243 @@
+"""Ordered probit: a rating is a latent normal score, cut at the user's own thresholds.
+
+A user's thresholds are centred on 0, and their log gaps have a shared Gaussian prior. Each
+threshold takes one Metropolis step a sweep, with the latent scores integrated out. The user's
+bias moves with it, which lets users who give one rating to everything mix as well as others.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import ndtr, ndtri
+
+from recsys_core import Array, fast_kernel, over_rows
+from recsys_plugins.predictors.factors.layout import Side
+from recsys_plugins.predictors.factors.priors import Prior
+
+_EDGE, _STEPS = 7.0, 256
+_CDF = ndtr(np.arange(-_EDGE * _STEPS, _EDGE * _STEPS + 2) / _STEPS)
+_QUANTILES = ndtri(np.linspace(0, 1, 4097).clip(1e-4, 1 - 1e-4))
+_FAR, _TINY = 1e3, 1e-13
+_LATENT_SPREAD = 1.3  # of score and noise together, roughly
+
+
+class GapPrior(NamedTuple):
+    mean: Array
+    precision: Array
+    centring: Array
+    """The weights of the thresholds' mean, which is held at 0."""
+
+
+class Probit:
+    def __init__(self, users: Side, level: Array, levels: int) -> None:
+        self.users, self.level = users, level
+        shares = (np.bincount(level, minlength=levels) + 0.5) / (len(level) + levels / 2)
+        cuts = _LATENT_SPREAD * ndtri(np.cumsum(shares)[:-1])
+        centring = shares[1:] + shares[:-1]
+        centring /= centring.sum()
+        self.start = -float(centring @ cuts)
+        """The score that gives the ratings' overall shares."""
+        self.thresholds = np.tile(cuts + self.start, (len(users), 1))
+        self.prior = GapPrior(np.log(np.diff(cuts)), 10 * np.eye(levels - 2), centring)
+        self.latent = np.zeros(len(level), np.float32)
+        self._total, self._kept = np.zeros_like(self.thresholds), 0
+
+    def draw(
+        self, residual: Array, vectors: Array, prior: Prior, random: np.random.Generator
+    ) -> None:
+        """New thresholds, biases and latent scores. `latent - residual` is each rating's score."""
+        bias_prior = np.ascontiguousarray(prior.mean[:, 0]), float(prior.precision[0, 0])
+        ratings = self.users.start, self.level, self.latent, residual
+        seed = np.uint64(random.integers(1 << 62))
+        over_rows(
+            _draw_users,
+            self.users.start,
+            ratings,
+            self.thresholds,
+            self.prior,
+            vectors,
+            bias_prior,
+            seed,
+        )
+
+    def keep(self) -> None:
+        self._total += self.thresholds
+        self._kept += 1
+
+    def fitted(self) -> Array:
+        """Each user's mean thresholds. One without ratings has those of the average user."""
+        mean = self._total / self._kept
+        return self.users.spread_out(mean, mean.mean(axis=0))
+
+    def draw_prior(self, random: np.random.Generator) -> None:
+        """The log gaps' precision from its Wishart conditional, then their mean."""
+        gaps = np.log(np.diff(self.thresholds))
+        users, size = gaps.shape
+        if not size:
+            return
+        apart = gaps - self.prior.mean
+        scatter = np.einsum("ni,nj->ij", apart, apart) + 0.1 * (size + 2) * np.eye(size)
+        root = np.tril(random.standard_normal((size, size)), -1)
+        root += np.diag(np.sqrt(random.chisquare(users + size + 2 - np.arange(size))))
+        root = np.linalg.cholesky(np.linalg.inv(scatter)) @ root
+        precision = root @ root.T
+        covariance = np.linalg.inv(users * precision + 0.25 * np.eye(size))
+        mean = covariance @ precision @ gaps.sum(axis=0)
+        mean += np.linalg.cholesky(covariance) @ random.standard_normal(size)
+        self.prior = GapPrior(mean, precision, self.prior.centring)
+
+
+def level_chances(score: Array, variance: Array, thresholds: Array) -> Array:
+    below = ndtr((thresholds - score[:, None]) / np.sqrt(1 + variance)[:, None])
+    return np.asarray(np.diff(below, axis=1, prepend=0, append=1))
+
+
+def latent_means(thresholds: Array, mean: float) -> Array:
+    """The typical latent score behind each level: the median between its thresholds."""
+    spread = _LATENT_SPREAD
+    below = np.concatenate([[0], ndtr((thresholds - mean) / spread), [1]])
+    return np.asarray(mean + spread * ndtri(((below[1:] + below[:-1]) / 2).clip(1e-4, 1 - 1e-4)))
+
+
+@fast_kernel
+def _uniform(stream: Array) -> float:
+    """SplitMix64. Each user has a stream of their own, so threads cannot change the draws."""
+    stream[0] += np.uint64(0x9E3779B97F4A7C15)
+    x = (stream[0] ^ (stream[0] >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    x = (x ^ (x >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return float((np.int64((x ^ (x >> np.uint64(31))) >> np.uint64(12)) + 0.5) / 2.0**52)
+
+
+@fast_kernel
+def _interpolate(table: Array, position: float) -> float:
+    at = np.uint32(position)
+    return float(table[at] + (position - at) * (table[at + np.uint32(1)] - table[at]))
+
+
+@fast_kernel
+def _cdf(x: float) -> float:
+    return _interpolate(_CDF, (min(max(x, -_EDGE), _EDGE) + _EDGE) * _STEPS)
+
+
+@fast_kernel
+def _quantile(p: float) -> float:
+    if 0.01 < p < 0.99:
+        return _interpolate(_QUANTILES, p * 4096)
+    at = min(max(int(np.searchsorted(_CDF, p)), 1), len(_CDF) - 1)
+    return float((at - (_CDF[at] - p) / (_CDF[at] - _CDF[at - 1] + 1e-300)) / _STEPS - _EDGE)
+
+
+@fast_kernel
+def _log_prior(cuts: Array, prior: GapPrior, bias: float, precision: float, gaps: Array) -> float:
+    """Of the log gaps, and of the bias as it would be with the thresholds centred again."""
+    total = 0.0
+    for j in range(len(prior.centring)):
+        bias -= prior.centring[j] * cuts[j + 1]
+    for j in range(len(gaps)):
+        gaps[j] = np.log(cuts[j + 2] - cuts[j + 1]) - prior.mean[j]
+        total += prior.precision[j, j] * gaps[j] ** 2
+        for i in range(j):
+            total += 2 * prior.precision[i, j] * gaps[i] * gaps[j]
+    return -(total + precision * bias**2) / 2
+
+
+@fast_kernel
+def _propose(cuts: Array, j: int, step: float) -> float:
+    """A step in the log of a gap, or of the two gaps' ratio, where the prior needs no Jacobian."""
+    first, last = j == 1, j == len(cuts) - 2
+    below, above = cuts[j] - cuts[j - 1], cuts[j + 1] - cuts[j]
+    if first and last:
+        return float(cuts[j] + step)
+    if first:
+        return float(cuts[j + 1] - above * np.exp(step))
+    if last:
+        return float(cuts[j - 1] + below * np.exp(step))
+    return float(cuts[j - 1] + (below + above) / (1 + above / below * np.exp(step)))
+
+
+@fast_kernel
+def _draw_users(
+    first: int,
+    stop: int,
+    ratings: tuple[Array, Array, Array, Array],
+    thresholds: Array,
+    prior: GapPrior,
+    vectors: Array,
+    bias_prior: tuple[Array, float],
+    seed: np.uint64,
+) -> None:
+    start, level, latent, residual = ratings
+    levels, longest = thresholds.shape[1] + 1, 0
+    for user in range(first, stop):
+        longest = max(longest, start[user + 1] - start[user])
+    order, bounds = np.empty(longest, np.int64), np.empty(levels + 2, np.int64)
+    score, low, high, trial = (
+        np.empty(longest),
+        np.empty(longest),
+        np.empty(longest),
+        np.empty(longest),
+    )
+    cuts, gaps, stream = np.empty(levels + 1), np.empty(levels - 2), np.empty(1, np.uint64)
+    cuts[0], cuts[levels] = -_FAR, _FAR
+    for user in range(first, stop):
+        stream[0] = seed + np.uint64(user) * np.uint64(0xD1B54A32D192ED03)
+        for j in range(1, levels):
+            cuts[j] = thresholds[user, j - 1]
+
+        # Sort the user's ratings by level: level j ends up in bounds[j] to bounds[j + 1].
+        bounds[:] = 0
+        for at in range(start[user], start[user + 1]):
+            bounds[level[at] + 2] += 1
+        for j in range(2, levels + 2):
+            bounds[j] += bounds[j - 1]
+        for at in range(start[user], start[user + 1]):
+            n = bounds[level[at] + 1]
+            bounds[level[at] + 1] += 1
+            order[n], score[n] = at, latent[at] - residual[at]
+            low[n], high[n] = _cdf(cuts[level[at]] - score[n]), _cdf(cuts[level[at] + 1] - score[n])
+
+        # Move each threshold. Only the two levels that it divides have a say.
+        bias, precision = vectors[user, 0] - bias_prior[0][user], bias_prior[1]
+        before = _log_prior(cuts, prior, bias, precision, gaps)
+        for j in range(1, levels):
+            under, over = bounds[j] - bounds[j - 1], bounds[j + 1] - bounds[j]
+            known = (
+                prior.precision[min(j, levels - 2) - 1, min(j, levels - 2) - 1]
+                if levels > 2
+                else precision
+            )
+            step = (
+                (2 * _uniform(stream) - 1)
+                * 3.5
+                / np.sqrt(known + under * over / (under + over + 1))
+            )
+            old, cuts[j] = cuts[j], _propose(cuts, j, step)
+            after = _log_prior(cuts, prior, bias, precision, gaps)
+            gain, ratio = after - before, 1.0
+            for n in range(bounds[j - 1], bounds[j + 1]):
+                trial[n] = _cdf(cuts[j] - score[n])
+                chance = trial[n] - low[n] if n < bounds[j] else high[n] - trial[n]
+                ratio *= (chance + _TINY) / (high[n] - low[n] + _TINY)
+                if n % 16 == 0:  # one logarithm serves many ratings
+                    gain, ratio = gain + np.log(ratio), 1.0
+            if np.log(_uniform(stream)) < gain + np.log(ratio):
+                before = after
+                for n in range(bounds[j - 1], bounds[j]):
+                    high[n] = trial[n]
+                for n in range(bounds[j], bounds[j + 1]):
+                    low[n] = trial[n]
+            else:
+                cuts[j] = old
+
+        # Draw each latent score between its thresholds, and centre everything again.
+        shift = 0.0
+        for j in range(1, levels):
+            shift += prior.centring[j - 1] * cuts[j]
+        for j in range(levels):
+            for n in range(bounds[j], bounds[j + 1]):
+                noise = _quantile(low[n] + _uniform(stream) * (high[n] - low[n]))
+                noise = min(max(noise, cuts[j] - score[n]), cuts[j + 1] - score[n])
+                residual[order[n]], latent[order[n]] = noise, score[n] + noise - shift
+        vectors[user, 0] -= shift
+        for j in range(1, levels):
+            thresholds[user, j - 1] = cuts[j] - shift

@@ -1,0 +1,48 @@
+"""Fitted user and item vectors, each a bias followed by factors."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from recsys_core import Array, Pairs, fast_kernel, over_rows
+
+
+@dataclass(frozen=True)
+class Vectors:
+    users: Array
+    items: Array
+
+    def scores(self, pairs: Pairs) -> Array:
+        out = np.empty(len(pairs))
+        user, item = np.ascontiguousarray(pairs.user), np.ascontiguousarray(pairs.item)
+        over_rows(_scores, len(pairs), user, item, self.users, self.items, out)
+        return out
+
+    def parts(self, pair: Pairs) -> dict[str, float]:
+        user, item = self.users[pair.user[0]], self.items[pair.item[0]]
+        return {
+            "user effect": user[0],
+            "item effect": item[0],
+            "taste (factors)": user[1:] @ item[1:],
+        }
+
+    def new_user(self, items: Array, targets: Array, mean: Array, covariance: Array) -> Array:
+        """Every item's score for a person with this Gaussian prior, given scores with noise 1."""
+        design = self.items.astype(np.float64)
+        design[:, 0] = 1
+        rated, surprise = design[items], targets - self.items[items, 0] - design[items] @ mean
+        system = covariance @ rated.T @ rated + np.eye(len(mean))
+        person = mean + np.linalg.solve(system, covariance @ rated.T @ surprise)
+        return np.asarray(design @ person + self.items[:, 0])
+
+
+@fast_kernel
+def _scores(
+    first: int, stop: int, user: Array, item: Array, users: Array, items: Array, out: Array
+) -> None:
+    for n in range(first, stop):
+        a, b = users[user[n]], items[item[n]]
+        total = a[0] + b[0]
+        for k in range(np.uint64(1), np.uint64(len(a))):
+            total += a[k] * b[k]
+        out[n] = total

@@ -1,0 +1,1 @@
+"""`blend`: a tree model on the errors of other predictors."""

@@ -1,0 +1,135 @@
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+from scipy.optimize import nnls
+
+from recsys_core import (
+    Array,
+    Catalog,
+    Dataset,
+    Pairs,
+    Part,
+    Predictor,
+    option,
+    side_by_side,
+    spans,
+    track,
+)
+from recsys_plugins.predictors.stacking.panel import Opinions, Panel
+from recsys_plugins.predictors.stacking.rehearsals import Rehearsed, rehearse
+from recsys_plugins.predictors.stacking.timeline import REGIMES
+from recsys_plugins.predictors.stacking.trees import Forest, lightgbm
+
+_FEWEST_TO_MIX, _FEWEST_FOR_TREES = 20, 2000
+_BAGS = 4
+
+
+@dataclass(frozen=True)
+class State:
+    panel: Panel
+    weights: Array
+    """For each regime, the members' weights."""
+    forest: Forest | None
+    trust: Array
+    """For each regime, how much of the trees' correction to apply."""
+
+    def mixed(self, opinions: Opinions) -> Array:
+        return np.asarray((opinions.predictions * self.weights[opinions.regime]).sum(axis=1))
+
+    def correction(self, opinions: Opinions) -> Array:
+        trees = self.forest.predict(opinions.inputs) if self.forest else 0
+        return np.asarray(self.trust[opinions.regime] * trees)
+
+
+class Blend(Predictor):
+    """A weighted mean of other predictors, corrected by trees that learn from its errors.
+
+    Both learn from ratings that the members did not see. Pairs within a user's history, after it
+    and without a time each have their own weights, and take the trees' correction only as far as
+    it held for users that the trees did not see.
+    """
+
+    name = "blend"
+    handles_unknown = True
+
+    members: list[Predictor] = option(
+        "bayes+knn+pairs+als", "the predictors to stack", min_length=1
+    )
+    seed: int = option(0, "of the folds and the trees", ge=0, lt=2**31 - _BAGS)
+
+    def check(self, train: Dataset) -> None:
+        lightgbm()
+        for member in self.members:
+            member.check(train)
+
+    def memory(self, train: Dataset) -> float:
+        needs = [member.memory(train) for member in self.members]
+        return max(needs) + sum(needs) / 2 + 80 * len(train)
+
+    def fit(self, train: Dataset) -> State:
+        weights, trust = np.zeros((len(REGIMES), len(self.members))), np.zeros(len(REGIMES))
+        weights[:, 0], forest = 1, None
+        if len(train) >= _FEWEST_TO_MIX:
+            seen = rehearse(self.members, train, self.seed)
+            weights = np.array([_mixture(seen, regime) for regime in REGIMES])
+            if len(train) >= _FEWEST_FOR_TREES:
+                forest, trust = self._correct(seen, weights)
+        return State(Panel.fit(self.members, train), weights, forest, trust)
+
+    def _correct(self, seen: Rehearsed, weights: Array) -> tuple[Forest | None, Array]:
+        opinions = seen.opinions
+        errors = seen.rating - (opinions.predictions * weights[opinions.regime]).sum(axis=1)
+        user = np.unique(seen.user, return_inverse=True)[1]
+        if user.max() < _BAGS:
+            return None, np.zeros(len(REGIMES))
+        unit = errors.std() or 1
+        bag, unseen = user % _BAGS, np.zeros(len(errors))
+        grow = partial(Forest.grow, opinions.inputs, errors / unit)
+        grown = side_by_side(*(partial(grow, bag != n, self.seed + n) for n in range(_BAGS)))
+        forests = list(track(grown, "Growing trees", _BAGS))
+        for n, forest in enumerate(forests):
+            unseen[bag == n] = unit * forest.predict(opinions.inputs[bag == n])
+        masks = [opinions.regime == regime for regime in REGIMES]
+        trust = np.array([_trust(unseen[mask], errors[mask], user[mask]) for mask in masks])
+        return Forest.joined(forests, unit / _BAGS), trust
+
+    def predict(self, state: State, pairs: Pairs) -> Array:
+        batches = (state.panel.consult(pairs[span]) for span in spans(len(pairs)))
+        return np.concatenate([state.mixed(batch) + state.correction(batch) for batch in batches])
+
+    def explain(self, state: State, pair: Pairs, catalog: Catalog) -> list[Part]:
+        opinions = state.panel.consult(pair)
+        votes = zip(
+            self.members, opinions.predictions[0], state.weights[opinions.regime[0]], strict=True
+        )
+        parts = [Part(f"{member.spec} says {vote:.2f}", w * vote, w) for member, vote, w in votes]
+        return [*parts, Part("correction by trees", state.correction(opinions)[0])]
+
+    def summary(self, state: State) -> dict[str, float]:
+        trees = len(state.forest.roots) if state.forest else 0
+        weights = zip(self.members, state.weights[0].tolist(), strict=True)
+        return {f"weight of {member.spec}": weight for member, weight in weights} | {"trees": trees}
+
+
+def _mixture(seen: Rehearsed, regime: int) -> Array:
+    """Weights that are not negative and add up to 1. A rare regime borrows the others' rows."""
+    rows = seen.opinions.regime == regime
+    rows |= np.count_nonzero(rows) < _FEWEST_FOR_TREES
+    errors = seen.opinions.predictions[rows] - seen.rating[rows, None]
+    errors /= np.sqrt(np.square(errors).sum(axis=0).min()) + 1e-12
+    # Least squares on the simplex is this problem, rescaled.
+    weights = nnls(
+        np.vstack([errors, np.ones(errors.shape[1])]), np.append(np.zeros(len(errors)), 1)
+    )[0]
+    return np.asarray(weights / weights.sum())
+
+
+def _trust(correction: Array, errors: Array, user: Array) -> float:
+    """The best multiple of the correction, shrunk by its uncertainty from user to user."""
+    size = float(np.sum(np.square(correction)))
+    best = float(np.sum(correction * errors)) / (size or 1)
+    if best <= 0:
+        return 0.0
+    doubt = np.square(np.bincount(user, correction * (errors - best * correction))).sum() / size**2
+    return float(np.clip(best - 2 * doubt / best, 0, 1))

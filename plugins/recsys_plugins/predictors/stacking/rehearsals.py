@@ -1,0 +1,63 @@
+"""The members' opinions of ratings that they did not see, in each situation that they will meet."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from recsys_core import (
+    NO_TIME,
+    Array,
+    Dataset,
+    HasQuickerForm,
+    Pairs,
+    Predictor,
+    latest_of_each_user,
+    track,
+)
+from recsys_plugins.predictors.stacking.panel import Opinions, Panel
+
+_ENOUGH = 250_000  # ratings at random, for the stacker to learn from
+_FOLDS = 6
+
+
+@dataclass(frozen=True)
+class Rehearsed:
+    opinions: Opinions
+    rating: Array
+    user: Array
+
+
+def rehearse(members: Sequence[Predictor], train: Dataset, seed: int) -> Rehearsed:
+    random = np.random.default_rng(seed)
+    members = [
+        member.quicker() if isinstance(member, HasQuickerForm) else member for member in members
+    ]
+    parts = []
+    for held in track(list(_holdouts(train, random)), "Rehearsing the members"):
+        if held.all() or not held.any():
+            continue
+        panel = Panel.fit(members, train.subset(~held))
+        rows = random.permutation(np.flatnonzero(held))[:_ENOUGH]
+        asked = [(rows, train.pairs[rows])]
+        if train.has_times:
+            rows = rows[: len(rows) // 3]
+            asked.append((rows, Pairs.of(train.user[rows], train.item[rows])))
+        for rows, pairs in asked:
+            opinions = panel.consult(pairs)
+            parts.append([*vars(opinions).values(), train.rating[rows], pairs.user])
+    *columns, rating, user = map(np.concatenate, zip(*parts, strict=True))
+    return Rehearsed(Opinions(*columns), rating, user)
+
+
+def _holdouts(train: Dataset, random: np.random.Generator) -> Iterator[Array]:
+    """Folds at random until there are enough ratings; then the future, if there are times."""
+    folds = max(_FOLDS, len(train) // _ENOUGH)
+    fold = random.permutation(len(train)) % folds
+    for number in range(min(folds, -(-_ENOUGH * folds // len(train)))):
+        yield fold == number
+    if train.has_times:
+        time = train.pairs.time
+        future = time > np.quantile(time[time != NO_TIME], 0.9)
+        future[latest_of_each_user(train, time, np.minimum(train.user_counts // 4, 5), 0)] = True
+        yield future
