@@ -1,0 +1,30 @@
+# Each target creates .venv and installs the project first, if that is still to do.
+PYTHON ?= $(if $(filter Windows_NT,$(OS)),python,python3)
+BIN := .venv/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
+
+.PHONY: run test lint
+
+run: .venv/installed
+	@$(BIN)/recsys run < RunNetflix.in
+
+test: .venv/installed-dev
+	$(BIN)/python -m pytest -n 2
+
+lint: .venv/installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+.venv/created:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "recsys needs Python 3.11 or later: make PYTHON=python3.11")'
+	@$(PYTHON) -m venv .venv
+	@touch $@
+
+.venv/installed: pyproject.toml .venv/created
+	@echo "installing recsys into .venv" >&2
+	@$(BIN)/python -m pip install --quiet -e . >&2
+	@touch $@
+
+.venv/installed-dev: pyproject.toml .venv/created
+	$(BIN)/python -m pip install --quiet -e ".[dev]"
+	@touch $@ .venv/installed

@@ -1,0 +1,5 @@
+from recsys_core.testing import PredictorContract
+
+
+class TestSlopeOne(PredictorContract):
+    predictor = "slope-one"

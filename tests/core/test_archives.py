@@ -1,0 +1,88 @@
+import hashlib
+import io
+import shutil
+import tarfile
+import threading
+import zipfile
+from functools import partial
+from http.server import HTTPServer, SimpleHTTPRequestHandler
+from pathlib import Path
+
+import pytest
+
+import recsys_core
+from recsys_core.origin import SAMPLE
+
+
+@pytest.mark.parametrize("kind", ["zip", "tar", "gztar"])
+def test_an_archive_reads_as_its_folder(cli, probe, expected, kind):
+    archive = shutil.make_archive("data", kind, SAMPLE.parent, SAMPLE.name)
+    assert [cli("run", "-d", archive, stdin=probe).out for _ in range(2)] == [expected] * 2
+
+
+def test_the_tar_inside_the_netflix_download_is_unpacked(write):
+    write("training_set/mv_0000001.txt", "1:\n7,3,2005-01-01\n")
+    write("download/movie_titles.txt", "1,2003,A Title\n")
+    shutil.make_archive("download/training_set", "tar", ".", "training_set")
+    data = recsys_core.load(shutil.make_archive("prize", "gztar", ".", "download"))
+    assert (len(data), data.catalog.title(0)) == (1, "A Title (2003)")
+
+
+@pytest.mark.parametrize("name", ["../escaped.csv", "/escaped.csv", "a\\..\\..\\escaped.csv"])
+def test_a_member_that_points_outside_is_refused(cli, name):
+    with zipfile.ZipFile("a.zip", "w") as archive:
+        archive.writestr(name, "1,1,3\n")
+    assert cli("build", "-d", "a.zip").refused("a.zip", "outside")
+
+
+def test_links_in_a_tar_are_not_followed(cli, ratings):
+    with tarfile.open("a.tar", "w") as archive:
+        link = tarfile.TarInfo("ratings.csv")
+        link.type, link.linkname = tarfile.SYMTYPE, str(ratings.resolve())
+        archive.addfile(link, io.BytesIO())
+    assert cli("build", "-d", "a.tar").refused("no file of ratings")
+
+
+def test_an_archive_that_expands_too_far_is_refused(cli):
+    with zipfile.ZipFile("a.zip", "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("ratings.csv", b"1,1,3\n" * 5_000_000)
+    assert cli("build", "-d", "a.zip").refused("200 times")
+
+
+@pytest.fixture
+def site(write, monkeypatch):
+    """A loopback server with a generated ml-1m.zip. Yields the paths that were asked for."""
+    write("ml-1m/ratings.dat", "1::1::5::978300760\n2::1::3::978300761\n")
+    archive = Path(shutil.make_archive("site/ml-1m", "zip", ".", "ml-1m"))
+    shutil.rmtree("ml-1m")
+    write(
+        "site/ml-1m.zip.md5", f"MD5 (ml-1m.zip) = {hashlib.md5(archive.read_bytes()).hexdigest()}\n"
+    )
+    asked = []
+
+    class Handler(SimpleHTTPRequestHandler):
+        def log_message(self, *_):
+            asked.append(self.path)
+
+    with HTTPServer(("127.0.0.1", 0), partial(Handler, directory=archive.parent)) as server:
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        monkeypatch.setenv("RECSYS_MOVIELENS_URL", f"http://127.0.0.1:{server.server_port}")
+        monkeypatch.setenv("no_proxy", "127.0.0.1")
+        yield asked
+        server.shutdown()
+
+
+def test_a_movielens_name_is_downloaded_once_and_again_if_damaged(cli, site, cache_dir):
+    assert cli("build", "-d", "ml-1m", "--json").rows[0]["ratings"] == 2
+    assert len(recsys_core.load("1m")) == 2
+    assert site == ["/ml-1m.zip.md5", "/ml-1m.zip"]
+    next(cache_dir.glob("download-*")).write_bytes(b"damaged")
+    assert len(recsys_core.load("ml-1m")) == 2
+    assert len(site) == 4
+
+
+def test_a_failed_download_is_refused_and_not_kept(cli, site, write, cache_dir):
+    write("site/ml-1m.zip.md5", "0" * 32)
+    assert cli("build", "-d", "ml-1m").refused("ml-1m.zip", "checksum")
+    assert cli("build", "-d", "ml-25m").refused("ml-25m.zip", "404")
+    assert not list(cache_dir.glob("download-*"))

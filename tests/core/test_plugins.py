@@ -1,0 +1,133 @@
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+import recsys_core
+from recsys_core import Registry
+
+PLUGIN = """
+import numpy as np
+from recsys_core import Predictor, hookimpl
+
+class Mine(Predictor):
+    name = "{name}"
+    def fit(self, train):
+        return None
+    def predict(self, state, pairs):
+        return {result}
+    def memory(self, train):
+        return {memory}
+
+@hookimpl
+def {hook}():
+    return [Mine]
+"""
+
+
+def plugin(name="mine", result="np.full(len(pairs), 99)", hook="recsys_predictors", memory=0):
+    return PLUGIN.format(name=name, result=result, hook=hook, memory=memory)
+
+
+def test_the_core_clips_and_falls_back_for_any_predictor(write, frame):
+    model = recsys_core.fit(frame, "mine", plugins=[write("mine.py", plugin())])
+    known, stranger = model.predict(["u1", "nobody"], ["i1", "nothing"])
+    assert (known, stranger) == (5, pytest.approx(frame.rating.mean()))
+
+
+@pytest.mark.parametrize(
+    ("source", "words"),
+    [
+        ("import no_such_module", ["line 1", "no_such_module"]),
+        ("def (", ["SyntaxError"]),
+        ("raise SystemExit(3)", ["SystemExit"]),
+        (plugin(hook="recsys_predictor"), ["unknown hook 'recsys_predictor'"]),
+        (plugin().replace("@hookimpl", ""), ["offers nothing", "@hookimpl"]),
+        (plugin().replace("[Mine]", "[print]"), ["subclasses of Predictor"]),
+        (plugin(name="mean"), ["builtin", "'mean'"]),
+    ],
+    ids=range(7),
+)
+def test_a_faulty_plugin_is_named_and_the_others_keep_working(cli, write, source, words):
+    files = "--plugin", write("faulty.py", source), "--plugin", write("good.py", plugin("good"))
+    result = cli("run", *files, "-p", "good", stdin="1:\n2046\n")
+    assert result.out.startswith("1:\n5.0\n")
+    assert all(word in result.err for word in ["faulty.py", *words])
+
+
+@pytest.mark.parametrize(
+    ("source", "words"),
+    [
+        (plugin(result="np.full(len(pairs), np.nan)"), ["'mine'", "NaN"]),
+        (plugin(result="np.ones(len(pairs) + 1)"), ["'mine'", "wrong length"]),
+        (plugin(result="1 / 0"), ["'mine'", "mine.py, line 10", "ZeroDivisionError"]),
+        (plugin(memory=1e15), ["mine needs about 1,000,000.0 GB", "lighter predictor"]),
+    ],
+    ids=range(4),
+)
+def test_a_predictor_that_goes_wrong_is_named(cli, write, source, words):
+    result = cli("run", "--plugin", write("mine.py", source), "-p", "mine", stdin="1:\n2046\n")
+    assert result.refused(*words)
+
+
+def test_a_contested_name_is_never_guessed(cli, write):
+    result = cli("build", "--plugin", write("mine.py", plugin("mean")), "-p", "mean")
+    assert result.refused("builtin", "mine.py", "Rename")
+
+
+def test_plugins_lists_every_kind_with_its_options(cli):
+    rows = {row["name"]: row for row in cli("plugins", "--json").rows}
+    assert {row["kind"] for row in rows.values()} == {
+        "reader",
+        "predictor",
+        "evaluator",
+        "cache builder",
+    }
+    assert all(row["summary"] for row in rows.values())
+    assert "shrink=5" in cli("plugins").out
+
+
+def test_a_spec_survives_being_printed_and_read():
+    make = Registry().predictors.make
+    blend = make("Blend: members = pairs[base=effects[terms=item+year,shrink=1e+1+2],top=3] + knn")
+    assert blend.members[0].base.shrink == [10, 2]
+    assert make(blend.spec) == make(blend.resolved()) == blend
+
+
+def test_new_and_example_packages_install_and_pass_their_tests(cli, root):
+    assert cli("plugins", "new", "my-idea").code == 0
+    assert cli("plugins", "new", "my-idea").refused("exists")
+    assert cli("plugins", "new", "../up").refused("cannot be a name")
+    packages = [Path("my-idea").resolve(), root / "examples" / "slope-one"]
+    install = (
+        "-m",
+        "pip",
+        "install",
+        "--no-deps",
+        "--no-index",
+        "--no-build-isolation",
+        "--target",
+        "site",
+    )
+    subprocess.run([sys.executable, *install, *packages], check=True, capture_output=True)
+    tested = subprocess.run(
+        [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", *packages],
+        env=os.environ | {"PYTHONPATH": "site"},
+        capture_output=True,
+        text=True,
+    )
+    assert tested.returncode == 0, tested.stdout
+    assert "18 passed" in tested.stdout
+
+
+def test_the_example_reader_evaluator_and_cache_builder_work_together(cli, root, frame):
+    frame.to_json("r.jsonl", orient="records", lines=True)
+    files = [part for path in (root / "examples").glob("*.py") for part in ("--plugin", path)]
+    common = *files, "-d", "r.jsonl", "--split", "random:0.2", "-p", "effects"
+    [row] = cli("evaluate", *common, "-m", "within:stars=0.5", "--json").rows
+    assert cli("cache", "export", *common, "--format", "parquet", "out").code == 0
+    test = pd.read_parquet("out/test.parquet")
+    assert row["within:stars=0.5"] == ((test.prediction - test.rating).abs() <= 0.5).mean()

@@ -1,0 +1,101 @@
+import math
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import recsys_core
+from recsys_core import RecsysError, Scale
+from recsys_core.data.splits import Rule
+
+
+def pairs(data):
+    frame = data if isinstance(data, pd.DataFrame) else data.to_frame()
+    return set(zip(frame.user, frame.item, strict=True))
+
+
+@pytest.mark.parametrize("rule", ["random:0.3", "kfold:4", "time:0.2", "last:3"])
+def test_a_split_is_a_seeded_partition(frame, rule):
+    train, test = recsys_core.split(frame, rule, seed=1)
+    assert pairs(train) | pairs(test) == pairs(frame)
+    assert len(train) + len(test) == len(frame)
+    assert pairs(recsys_core.split(frame, rule, seed=1)[1]) == pairs(test)
+
+
+def test_random_takes_the_first_tenth_of_numpys_shuffle(frame):
+    order = np.arange(len(frame))
+    np.random.RandomState(0).shuffle(order)
+    assert pairs(recsys_core.split(frame)[1]) == pairs(
+        frame.iloc[order[: math.ceil(len(frame) / 10)]]
+    )
+
+
+def test_folds_test_every_rating_once(frame):
+    data = recsys_core.load(frame)
+    assert (sum(Rule.parse("kfold:7").held_out(data, fold) for fold in range(7)) == 1).all()
+
+
+def test_time_and_last_hold_out_the_latest(frame):
+    train, test = recsys_core.split(frame, "time:0.2")
+    assert train.time.max() <= test.time.min()
+    latest = frame.sort_values("time").groupby("user").tail(3)
+    assert pairs(recsys_core.split(frame, "last:3")[1]) == pairs(latest)
+    assert len(recsys_core.split(frame, "last:999")[0]) == frame.user.nunique()
+
+
+def test_a_split_by_time_needs_times(frame):
+    with pytest.raises(RecsysError, match="needs times"):
+        recsys_core.split(frame.drop(columns="time"), "time:0.1")
+
+
+def test_keep_known_moves_unseen_ids_back(frame):
+    held = pd.concat(
+        [frame[frame.user == "u1"], frame[frame.user == "u2"][:2], frame[:1].assign(item="new")]
+    )
+    train, test = recsys_core.split(frame, holdout=held, keep_known=True)
+    assert pairs(test) == pairs(frame[frame.user == "u2"][:2])
+    assert pairs(train) == pairs(pd.concat([frame, held])) - pairs(test)
+
+
+def test_filters_and_the_scale_see_the_training_part_alone():
+    frame = pd.DataFrame(
+        {"user": [1, 2, 3, 1, 2], "item": list("aaabb"), "rating": [2, 3, 2, 3, 9]}
+    )
+    train, test = recsys_core.split(frame, holdout=frame[4:], min_item_ratings=2)
+    assert set(train.to_frame().item) == {"a"}
+    assert (train.scale.high, test.rating.tolist()) == (3, [9])
+
+
+def test_split_prints_a_seeded_subset(cli, ratings):
+    whole, some, again = (
+        cli("split", "-d", ratings, "--split", "random:0.5", *limit).out.splitlines()
+        for limit in ([], ["--limit", 9], ["--limit", 9])
+    )
+    assert some == again
+    assert sum(not line.endswith(":") for line in some) == 9
+    assert set(some) < set(whole)
+    assert cli("split", "-d", ratings).refused("--split")
+
+
+def test_any_id_survives_the_trip_through_a_probe(cli):
+    ids = ["a b", "x,y", 'q"', "é", "a:b", "007"]
+    pd.DataFrame([(u, i, 3) for u in ids for i in ids], columns=["user", "item", "rating"]).to_csv(
+        "r.csv"
+    )
+    probe = cli("split", "-d", "r.csv", "--split", "random:0.5").out
+    result = cli("run", "-d", "r.csv", stdin=probe)
+    assert result.out.endswith("RMSE: 0.00\n")
+    assert "no held-out answer" not in result.err
+
+
+@pytest.mark.parametrize(
+    ("ratings", "levels"),
+    [
+        ([1, 2, 5], [1, 2, 3, 4, 5]),
+        ([0.5, 1, 2], [0.5, 1, 1.5, 2]),
+        ([3], [3]),
+        ([-1.7, 0.01, 9.3], []),
+    ],
+)
+def test_the_scale_comes_from_the_data(ratings, levels):
+    assert Scale.of(np.array(ratings, np.float32)) == Scale(min(ratings), max(ratings), levels)

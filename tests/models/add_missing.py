@@ -1,0 +1,31 @@
+"""Save a tiny model, and what it predicts, for each predictor whose state version has none yet.
+
+These files stand for what users have saved. Never change or remove one.
+"""
+
+import json
+from pathlib import Path
+
+import recsys_core
+from recsys_core.testing import generated_ratings
+
+SPECS = {
+    "effects": "effects:terms=item+user+year+release+genres+genre+user-genres+user-day+item-week",
+    "pairs": "pairs:top=3",
+    "als": "als:rank=2",
+    "bayes": "bayes:rank=2,sweeps=30",
+    "blend": "blend:members=effects+mean",
+}
+
+for name in (shelf := recsys_core.Registry().predictors):
+    path = Path(__file__).with_name(f"{name}-{shelf[name].state_version}.npz")
+    if not path.exists():
+        ratings = generated_ratings(*((100, 40, 0.52) if name == "blend" else (15, 12, 0.5)))
+        model = recsys_core.fit(ratings, SPECS.get(name, name))
+        model.save(path)
+        users, items = [*ratings.user[:5], "nobody"], ["nothing", *ratings.item[2:7]]
+        pairs = [users, items, ratings.time[:6].tolist()]
+        listed = model.recommend(users[0], 3)
+        saved = {"pairs": pairs, "predictions": model.predict(*pairs).tolist()}
+        saved |= {"titles": listed.title.tolist(), "scores": listed.score.tolist()}
+        path.with_suffix(".json").write_text(json.dumps(saved) + "\n")

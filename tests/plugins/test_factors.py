@@ -1,0 +1,255 @@
+"""The kernels against plain NumPy, and the sampler against what was planted in generated data."""
+
+import io
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+
+import recsys_core
+from recsys_core import Pairs
+from recsys_core.testing import generated_ratings
+from recsys_plugins.predictors.factors import probit, times
+from recsys_plugins.predictors.factors.layout import sides
+from recsys_plugins.predictors.factors.posterior import Posterior
+from recsys_plugins.predictors.factors.priors import Features, Prior
+from recsys_plugins.predictors.factors.row_update import update_rows
+from recsys_plugins.predictors.factors.traits import Traits
+from recsys_plugins.predictors.factors.vectors import Vectors
+
+
+@pytest.fixture
+def data(frame):
+    return recsys_core.load(frame)
+
+
+def normal(*shape, seed=0):
+    return np.random.default_rng([seed, *shape]).standard_normal(shape, np.float32)
+
+
+@pytest.mark.parametrize("turn", [0, 1], ids=["users", "items"])
+def test_the_row_update_is_a_gibbs_step_for_each_coordinate(data, turn):
+    *both, order = sides(data)
+    side, rows, partners = both[turn], *[data.user[order], data.item[order]][:: 1 - 2 * turn]
+    vectors, prior_mean, noise = (normal(len(side), 6, seed=seed) for seed in range(3))
+    others, residual = normal(len(both[1 - turn]), 6), normal(len(data))
+    prior = np.arange(1, 7, dtype=np.float32)[None]
+
+    wanted, left, means = vectors.astype(float), residual.astype(float), np.empty(vectors.shape)
+    for k in range(6):
+        x = others[partners, k] if k else np.ones(len(data))
+        left += wanted[rows, k] * x
+        precision = prior[0, k] + 2 * np.bincount(rows, x * x)
+        means[:, k] = (2 * np.bincount(rows, x * left) + prior[0, k] * prior_mean[:, k]) / precision
+        wanted[:, k] = means[:, k] + noise[:, k] / np.sqrt(precision)
+        left -= wanted[rows, k] * x
+
+    update_rows(side, vectors, others, residual, prior_mean, prior, noise, 2.0)
+    for found, right in ((vectors, wanted), (residual, left), (noise, means)):
+        np.testing.assert_allclose(found, right, atol=1e-4)
+
+
+def test_scores_are_biases_plus_a_dot_product():
+    users, items, pairs = normal(9, 5), normal(7, 5), Pairs.of(np.arange(20) % 9, np.arange(20) % 7)
+    wanted = users[:, :1] + items[:, 0] + users[:, 1:] @ items[:, 1:].T
+    np.testing.assert_allclose(
+        Vectors(users, items).scores(pairs), wanted[pairs.user, pairs.item], atol=1e-5
+    )
+
+
+@pytest.fixture
+def features(data):
+    users, items, _ = sides(data)
+    marks = data.matrix().toarray()[:-1, :-1].T > 0
+    traits = Traits.of_items(data)
+    dense = np.hstack(
+        [marks / np.sqrt(marks.sum(axis=1, keepdims=True)), traits.matrix.toarray()[:-1]]
+    )
+    return Features(items, users, traits), dense
+
+
+def test_the_sparse_products_match_dense_ones(features):
+    sparse, dense = features
+    weights, rows = normal(dense.shape[1], 3), normal(len(dense), 3)
+    np.testing.assert_allclose(sparse.times(weights), dense @ weights, atol=1e-4)
+    np.testing.assert_allclose(sparse.transposed_times(rows), dense.T @ rows, atol=1e-4)
+
+
+def test_prior_weights_are_drawn_from_their_gaussian(features):
+    sparse, dense = features
+    target, prior = normal(len(dense), 1), Prior(sparse, 2000, steps=30)
+    prior.draw_weights(np.repeat(target, 2000, axis=1), np.random.default_rng(0))
+    covariance = np.linalg.inv(
+        10 * dense.T @ dense + np.diag(prior.weight_precision[sparse.group, 0])
+    )
+    np.testing.assert_allclose(
+        prior.weights.mean(axis=1), covariance @ dense.T @ target[:, 0] * 10, atol=0.03
+    )
+    np.testing.assert_allclose(prior.weights.var(axis=1), covariance.diagonal(), rtol=0.15)
+    np.testing.assert_allclose(prior.mean, dense @ prior.weights, atol=1e-3)
+
+
+def test_time_effects_move_to_their_groups_shrunk_means(data):
+    term = times.TimeTerm(data, np.arange(len(data)), "user", 10**7)
+    residual, precision = normal(len(data)), term.precision
+    before = pd.Series(residual.copy())
+    groups = before.groupby([data.user, data.time // 10**7])
+    term.draw(residual, 1.0, np.random.default_rng(0))
+    wanted = groups.transform("sum") / (groups.transform("size") + precision)
+    np.testing.assert_allclose(term.mean[term.group], wanted, atol=1e-6)
+    np.testing.assert_allclose(residual, before - term.effect[term.group], atol=1e-6)
+
+
+def test_the_tabulated_normal_functions_match_scipy():
+    points = np.linspace(-5, 5, 999)
+    np.testing.assert_allclose([probit._cdf(x) for x in points], stats.norm.cdf(points), rtol=1e-4)
+    np.testing.assert_allclose(
+        [probit._quantile(p) for p in stats.norm.cdf(points)], points, atol=1e-4
+    )
+
+
+def test_the_probit_step_draws_from_the_exact_posterior():
+    """Many users with the same ratings are as many chains, and quadrature gives the truth."""
+    stars, chains = np.array([0, 1, 1, 2, 2, 2]), 4000
+    rows = [(user, item, star) for user in range(chains) for item, star in enumerate(stars)]
+    data = recsys_core.load(pd.DataFrame(rows, columns=["user", "item", "rating"]))
+    users, items, _ = sides(data)
+    step, prior = (
+        probit.Probit(users, data.rating.astype(np.uint8), 3),
+        Prior(Features(users, items, Traits.of_users(data)), 1, 1),
+    )
+    prior.precision[:] = 2
+    bias, residual, random = (
+        np.zeros((chains, 1), np.float32),
+        np.zeros(len(data), np.float32),
+        np.random.default_rng(0),
+    )
+    for _ in range(150):
+        step.draw(residual, bias, prior, random)
+
+    b, log_gap = np.meshgrid(np.linspace(-4, 4, 300), np.linspace(-3, 3, 300))
+    low = -step.prior.centring[1] * np.exp(log_gap)
+    below = [0, stats.norm.cdf(low - b), stats.norm.cdf(low + np.exp(log_gap) - b), 1]
+    density = np.exp(-(b**2) - 5 * (log_gap - step.prior.mean) ** 2)
+    density *= np.prod([below[star + 1] - below[star] for star in stars], axis=0)
+    for drawn, grid in ((bias[:, 0], b), (np.log(np.diff(step.thresholds)), log_gap)):
+        mean = np.average(grid, weights=density)
+        assert drawn.mean() == pytest.approx(mean, abs=0.025)
+        assert drawn.var() == pytest.approx(
+            np.average((grid - mean) ** 2, weights=density), rel=0.1
+        )
+    levels = (step.latent[:, None] > step.thresholds[data.user]).sum(axis=1)
+    assert (levels == data.rating).mean() > 0.9999
+
+
+def test_the_stored_sketch_survives_factors_that_rotate():
+    users, items = normal(30, 4), normal(20, 4)
+    posterior = Posterior(np.ones(30), np.ones(20), rank=3, kept=100)
+    for sweep in range(100):
+        turn = np.eye(4, dtype=np.float32)
+        turn[1:, 1:] = np.linalg.qr(normal(3, 3, seed=sweep // 20))[0]
+        posterior.add(*((side @ turn, np.square(side @ turn)) for side in (users, items)))
+    stored = posterior.fitted()[0]
+    np.testing.assert_allclose(
+        stored.users[:, 1:] @ stored.items[:, 1:].T, users[:, 1:] @ items[:, 1:].T, atol=1e-3
+    )
+
+
+@pytest.fixture(scope="module")
+def planted():
+    """Rank-3 tastes, and stars cut at thresholds whose spacing differs from user to user."""
+    random = np.random.RandomState(0)
+    taste = random.normal(0, 0.8, (300, 3)) @ random.normal(0, 0.8, (3, 150))
+    cuts = np.exp(random.normal(0, 0.35, (300, 1))) * [-1.8, -0.6, 0.4, 1.5]
+    user, item = np.argwhere(random.random(taste.shape) < 0.6).T
+    stars = 1 + ((taste[user, item] + random.normal(size=len(user)))[:, None] > cuts[user]).sum(
+        axis=1
+    )
+    train, test = recsys_core.split(
+        pd.DataFrame({"user": user, "item": item, "rating": stars}), "random:0.2"
+    )
+    user, item = (np.array(ids.labels, int) for ids in (train.catalog.users, train.catalog.items))
+    return train, test, taste[np.ix_(user, item)], cuts[user]
+
+
+def test_bayes_recovers_planted_factors_and_thresholds(planted):
+    train, test, taste, cuts = planted
+    model = recsys_core.fit(train, "bayes", rank=3)  # spare factors would stretch the scale
+    scores = model.state.score(test.pairs)[0]
+    assert np.corrcoef(scores, taste[test.user, test.item])[0, 1] > 0.92
+    gaps = np.diff(model.state.thresholds[:-1])
+    np.testing.assert_allclose(gaps.mean(axis=0), np.diff(cuts).mean(axis=0), rtol=0.06)
+    assert np.corrcoef(gaps.sum(axis=1), np.diff(cuts).sum(axis=1))[0, 1] > 0.85
+
+
+def test_probabilities_are_calibrated(planted):
+    train, test, *_ = planted
+    chances = recsys_core.fit(train, "bayes").probabilities(test.pairs)
+    np.testing.assert_allclose(chances.sum(axis=1), 1)
+    table = pd.DataFrame(
+        {"said": chances.ravel(), "was": (test.rating[:, None] == np.arange(1, 6)).ravel()}
+    )
+    bins = table.groupby(pd.qcut(table.said, 10), observed=True).mean()
+    assert (bins.said - bins.was).abs().max() < 0.025
+
+
+def test_predict_prints_one_column_for_each_rating(cli, ratings, write):
+    pairs = write("pairs.csv", "user,item\nu1,i1\nnew,i2\n")
+    printed = cli("predict", pairs, "-d", ratings, "-p", "bayes:sweeps=30", "--probabilities").out
+    table = pd.read_csv(io.StringIO(printed))
+    np.testing.assert_allclose(
+        table.filter(like="p_") @ np.arange(1, 6), table.prediction, atol=1e-4
+    )
+
+
+@pytest.mark.parametrize("spec", ["bayes:sweeps=60", "als"])
+@pytest.mark.parametrize("scale", ["halves", "two levels", "0 to 10", "continuous", "tiny"])
+def test_any_scale_is_learnt(spec, scale):
+    frame = generated_ratings(150, 60)
+    jitter = np.random.RandomState(0).random(len(frame))
+    frame["rating"] = {
+        "halves": frame.rating - 0.5 * (jitter < 0.3),
+        "two levels": 2 + (frame.rating > 3),
+        "0 to 10": np.rint(2.5 * (frame.rating - 1) + jitter - 0.5).clip(0, 10),
+        "continuous": 400 * (frame.rating + jitter - 4),
+        "tiny": (frame.rating + jitter) / 1e5,
+    }[scale]
+    rmse = recsys_core.evaluate(frame, [spec, "effects"], split="random:0.2").rmse
+    assert rmse[0] < 0.97 * rmse[1]
+
+
+def test_bayes_uses_sittings_and_genres():
+    random = np.random.RandomState(0)
+    frame = generated_ratings(150, 60)
+    day = random.randint(0, 4, len(frame))
+    mood = random.normal(0, 1, (150, 4))[frame.user.str[1:].astype(int), day]
+    frame = frame.assign(
+        time=10**9 + 86400 * day, rating=frame.rating + mood + 2 * (frame.genres == "Drama")
+    )
+    cold = frame.item.isin([f"i{number}" for number in range(9)])
+
+    def rmse(data, holdout):
+        return recsys_core.evaluate(data, "bayes:sweeps=60", holdout=holdout).rmse[0]
+
+    assert rmse(frame, frame[:400]) < 0.8 * rmse(frame.drop(columns="time"), frame[:400])
+    assert rmse(frame, frame[cold]) < 0.9 * rmse(frame.drop(columns="genres"), frame[cold])
+
+
+@pytest.mark.parametrize("spec", ["bayes:sweeps=12", "als", "blend:members=knn+pairs"])
+def test_the_thread_count_changes_nothing(spawn, spec):
+    probe, outputs = b"".join(b"%d:\n2046\n911\n3939\n" % movie for movie in range(1, 60)), []
+    for threads in (1, 2):
+        run = spawn(
+            "run", "-p", spec, "--decimals", 9, "--threads", threads, "--cache-dir", threads
+        )
+        outputs.append(run.communicate(probe, timeout=170)[0])
+    assert outputs[0] == outputs[1]
+    assert b"RMSE" in outputs[0]
+
+
+def test_the_seed_changes_the_draws(frame):
+    first, second = (
+        recsys_core.fit(frame, "bayes", sweeps=5, seed=seed).predict("u1", "i1") for seed in (0, 1)
+    )
+    assert first != second
