@@ -1,0 +1,56 @@
+"""Generated files for timing, each written once. No accuracy is claimed from them."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+import recsys_core
+from recsys_core.sample.generate import Shape, write
+
+
+def netflix(work: Path, shape: Shape, *, one_file_each: bool = False) -> Path:
+    folder = work / "-".join(map(str, ["netflix", *vars(shape).values(), one_file_each]))
+    if not (folder / "movie_titles.txt").exists():
+        write(folder, shape, one_file_each=one_file_each)
+    return folder
+
+
+def blocks(work: Path, shape: Shape) -> Path:
+    """All of the ratings in one file of `movie:` blocks."""
+    if not (path := work / f"blocks-{shape.ratings}.txt").exists():
+        path.write_bytes(
+            b"".join(part.read_bytes() for part in sorted(netflix(work, shape).glob("combined*")))
+        )
+    return path
+
+
+def colons(work: Path, shape: Shape) -> Path:
+    """A `::` file in order of user, with times in seconds, as MovieLens has it."""
+    if not (path := work / f"colons-{shape.ratings}.dat").exists():
+        data = recsys_core.load(netflix(work, shape))
+        time = data.time + np.random.RandomState(0).randint(0, 86_400, len(data))
+        table = pd.DataFrame(
+            {"u": data.user + 1, "i": data.item + 1, "r": data.rating.astype(int), "t": time}
+        )
+        path.write_text(
+            table.sort_values(["u", "i"]).to_csv(header=False, index=False).replace(",", "::")
+        )
+    return path
+
+
+def text_ids(work: Path, shape: Shape) -> Path:
+    """A CSV with long text ids and its titles beside it."""
+    if not (path := work / f"text-{shape.ratings}-{shape.items}" / "ratings.csv").exists():
+        data = recsys_core.load(netflix(work, shape))
+        table, catalog = data.to_frame(), data.catalog
+        path.parent.mkdir(exist_ok=True)
+        titles = {
+            "item": [f"sku-{label}" for label in catalog.items.labels],
+            "title": catalog.titles[:-1],
+        }
+        pd.DataFrame(titles).to_csv(path.with_name("items.csv"), index=False)
+        table.assign(
+            user="person-" + table.user + "@example.org", item="sku-" + table["item"]
+        ).to_csv(path, index=False)
+    return path
