@@ -1,3 +1,3 @@
-from recsys_core.cli import main
+from recsys_core.cli import program
 
-main()
+program()

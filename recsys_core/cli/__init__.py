@@ -1,5 +1,7 @@
 """The command line. It parses, calls the core and prints; each command imports what it needs."""
 
+import atexit
+import gc
 import io
 import logging
 import os
@@ -38,6 +40,13 @@ def main(arguments: list[str] | None = None) -> None:
         sys.exit(2)
     finally:
         log.removeHandler(notes)
+
+
+def program() -> None:
+    """`main` as a process. Imports make many lasting objects, which are slow to collect."""
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
+    main()
 
 
 def _message(error: Exception) -> str:

@@ -1,37 +1,42 @@
 """A pair rated twice keeps its latest rating."""
 
 from dataclasses import replace
+from functools import partial
+from itertools import pairwise
 
 import numpy as np
 
-from recsys_core.data.arrays import Array, find, spans
+from recsys_core.compute.threads import thread_map
+from recsys_core.data.arrays import Array, find
 from recsys_core.data.dataset import Dataset
+
+_SPAN = 1 << 17
 
 
 def without_duplicates(data: Dataset) -> Dataset:
     """Keep each pair's latest rating, or its last row on a tie, and count the rest."""
-    keys = _narrow_keys(data, slice(None))
-    keys.sort()
-    repeated = np.unique(keys[1:][keys[1:] == keys[:-1]])
-    del keys
-    if not len(repeated):
+    superseded = np.concatenate(list(thread_map(partial(_superseded, data), _closed_spans(data))))
+    if not len(superseded):
         return data
-    rows = np.concatenate(
-        [
-            span.start + np.flatnonzero(find(repeated, _narrow_keys(data, span)) >= 0)
-            for span in spans(len(data))
-        ]
-    )
-    keys = _narrow_keys(data, rows)
-    order = np.lexsort((data.pairs.time[rows], keys))
-    superseded = rows[order[:-1][np.diff(keys[order]) == 0]]
     keep = np.ones(len(data), bool)
     keep[superseded] = False
     return replace(data.select(keep), tally={**data.tally, "duplicates": len(superseded)})
 
 
-def _narrow_keys(data: Dataset, rows: Array | slice) -> Array:
-    """One number for each pair, in 32 bits if that is enough: those sort twice as fast."""
-    keys: Array = data.user[rows].astype(np.uint32 if data.n_users * data.n_items < 2**32 else int)
-    keys *= data.n_items
-    return np.add(keys, data.item[rows], out=keys, dtype=keys.dtype, casting="unsafe")
+def _closed_spans(data: Dataset) -> list[slice]:
+    """Ranges of rows that share no pair: many, if the file is in order of user or of item."""
+    for column in (data.user, data.item):
+        if all(np.all(rows[1:] >= rows[:-1]) for rows in (column[:_SPAN], column)):
+            cuts = np.unique(np.searchsorted(column, column[::_SPAN])).tolist()
+            return [slice(*ends) for ends in pairwise([*cuts, len(data)])]
+    return [slice(0, len(data))]
+
+
+def _superseded(data: Dataset, span: slice) -> Array:
+    kind = np.uint32 if data.n_users * data.n_items < 2**32 else np.uint64  # 32 bits sort quicker
+    keys = data.user[span].astype(kind) * kind(data.n_items) + data.item[span].view(np.uint32)
+    ordered = np.sort(keys)
+    repeated = np.unique(ordered[1:][ordered[1:] == ordered[:-1]])
+    rows = np.flatnonzero(find(repeated, keys) >= 0) if len(repeated) else np.empty(0, int)
+    rows = rows[np.lexsort((data.pairs.time[span][rows], keys[rows]))]
+    return np.asarray(span.start + rows[:-1][np.diff(keys[rows]) == 0])

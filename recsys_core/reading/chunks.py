@@ -41,7 +41,9 @@ class Chunk:
         if separator == " ":
             data = re.sub(rb"(?m)^ +| +$| +(?= )", b"", data)
         if self.layout.blocks:
-            data = data.replace(b":\n", b":" + separator.encode() * (width - 1) + b"\n")
+            # A `movie:` line gets the cells that it lacks. One byte is far quicker to search for.
+            end = b"\n" if self.layout.colons_in_cells or b":\n" not in data else b""
+            data = data.replace(b":" + end, b":" + separator.encode() * (width - 1) + end)
         if b'"' in data and b' "' in data:
             data = _SPACED_QUOTE.sub(rb'\1"', data)
         return data
@@ -71,7 +73,7 @@ def _parse(data: bytes, layout: Layout, columns: Sequence[int]) -> list[pa.Array
     separator, width, stride = layout.separator, layout.width, 1
     if separator == "::":
         # Splitting on one colon spares a pass over the text, unless the cells hold colons.
-        if any(":" in cell for cells in layout.sample for cell in cells):
+        if layout.colons_in_cells:
             data, separator = data.replace(b"::", UNIT.encode()), UNIT
         else:
             separator, width, stride = ":", 2 * width - 1, 2

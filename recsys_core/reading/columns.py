@@ -3,7 +3,7 @@
 Text is cleaned once for each distinct value, so an untidy file is as quick as a clean one.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -14,6 +14,8 @@ import pyarrow.compute as pc
 from recsys_core.data.arrays import NO_TIME, Array
 from recsys_core.data.ids import cell_text
 from recsys_core.reading import values
+
+_SMALL_ID = 1 << 23
 
 
 @dataclass(frozen=True)
@@ -27,16 +29,17 @@ class Coded:
     def of(cls, column: pa.Array) -> "Coded":
         encoded = pc.dictionary_encode(column, null_encoding="encode")
         distinct = encoded.dictionary
-        if distinct.type != pa.string() or distinct.null_count:
+        if not distinct.null_count and (
+            pa.types.is_integer(distinct.type) or distinct.type == pa.large_string()
+        ):
+            distinct = distinct.cast(pa.string())
+        elif distinct.type != pa.string() or distinct.null_count:
             distinct = texts([cell_text(value) for value in distinct.to_pylist()])
         return cls(distinct, _numbers(encoded.indices, np.int32))
 
-    def __getitem__(self, rows: Array) -> "Coded":
-        return Coded(self.distinct, self.codes[rows])
-
     def texts(self, rows: Array) -> list[str]:
         """The text of these rows, without the spaces around it."""
-        trimmed = pc.utf8_trim_whitespace(self.distinct.take(_arrow(self.codes[rows])))
+        trimmed = pc.utf8_trim_whitespace(take(self.distinct, self.codes[rows]))
         found: list[str] = trimmed.to_pylist()
         return found
 
@@ -58,22 +61,50 @@ def texts(strings: Sequence[str]) -> pa.Array:
     return pa.Array.from_buffers(pa.string(), len(strings), buffers)
 
 
-def opens_block(column: pa.Array, rows: Array) -> Array:
-    """Those of the rows that are `movie:` lines."""
-    found: Array = rows[Coded.of(column.take(_arrow(rows))).matches(r":\s*$")]
-    return found
+def take(column: pa.Array, rows: Array) -> pa.Array:
+    return column.take(_arrow(rows))
 
 
-def merged(parts: Sequence[Coded]) -> tuple[list[str], Array]:
-    """The texts of all parts, and each row's code among them."""
-    sizes = [len(part.distinct) for part in parts]
-    whole = pc.dictionary_encode(pa.concat_arrays([part.distinct for part in parts]))
+def kept(column: pa.Array, mask: Array) -> pa.Array:
+    bits = pa.py_buffer(np.packbits(mask, bitorder="little"))
+    return column.filter(pa.Array.from_buffers(pa.bool_(), len(mask), [None, bits]))
+
+
+def ids(column: pa.Array) -> Array | Coded:
+    """Small whole numbers, plainly spelt, serve as their own codes, which spares hashing."""
+    if len(column) and not column.null_count and _plainly_spelt(column):
+        with suppress(pa.ArrowInvalid):
+            numbers = _numbers(column.cast(pa.int32()), np.int32)
+            if numbers.min() >= 0 and numbers.max() < _SMALL_ID:
+                return numbers
+    return Coded.of(column)
+
+
+def _plainly_spelt(column: pa.Array) -> bool:
+    """Whether no text starts with a sign or a needless zero, which a number would lose."""
+    if column.type != pa.string():
+        return bool(pa.types.is_integer(column.type))
+    _, offsets, text = column.buffers()
+    start = np.frombuffer(offsets, np.int32, column.offset + len(column) + 1)[column.offset :]
+    if not text or not text.size:
+        return False
+    odd = np.flatnonzero(np.frombuffer(text, np.uint8).take(start[:-1], mode="clip") < ord("1"))
+    return bool(np.all(start[odd + 1] - start[odd] == 1))
+
+
+def merged(parts: Sequence[Array | Coded]) -> tuple[Callable[[int], str], Array]:
+    """Each row's code in all the parts together, and the way from a code to its text."""
+    if not any(isinstance(part, Coded) for part in parts):
+        return str, np.concatenate(parts)  # type: ignore[arg-type]
+    coded = [part if isinstance(part, Coded) else Coded.of(_arrow(part)) for part in parts]
+    whole = pc.dictionary_encode(pa.concat_arrays([part.distinct for part in coded]))
+    sizes = [len(part.distinct) for part in coded]
     tables = np.split(_numbers(whole.indices, np.int32), np.cumsum(sizes)[:-1])
-    codes, at = np.empty(sum(len(part.codes) for part in parts), np.int32), 0
-    for part, table in zip(parts, tables, strict=True):
+    codes, at = np.empty(sum(len(part.codes) for part in coded), np.int32), 0
+    for part, table in zip(coded, tables, strict=True):
         table.take(part.codes, out=codes[at : at + len(part.codes)], mode="clip")
         at += len(part.codes)
-    return whole.dictionary.to_pylist(), codes
+    return whole.dictionary.to_pylist().__getitem__, codes
 
 
 def ratings(column: pa.Array) -> Array:
@@ -92,14 +123,16 @@ def times(column: pa.Array) -> Array | Coded:
     if pa.types.is_temporal(column.type):
         zone = getattr(column.type, "tz", None)
         stamps = column.cast(pa.timestamp("s", zone), safe=False).cast(pa.int64())
-        return _numbers(stamps.fill_null(NO_TIME), np.int64)
+        return values.checked(
+            _numbers(stamps.fill_null(NO_TIME) if stamps.null_count else stamps, np.int64)
+        )
     first = str(column[len(column) // 2].as_py()) if len(column) else ""
     if not column.null_count:
         with suppress(pa.ArrowInvalid, pa.ArrowNotImplementedError):
             if first.isdigit():
                 return values.seconds_of_numbers(_numbers(column.cast(pa.int64()), np.int64))
-            if ":" in first:
-                return times(column.cast(pa.timestamp("s")))
+            if first[4:5] == "-":
+                return times(column.cast(pa.timestamp("s") if ":" in first else pa.date32()))
     return Coded.of(column)
 
 

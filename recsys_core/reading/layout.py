@@ -32,6 +32,10 @@ class Layout:
     """Whether `movie:` lines give the item of the rows below them."""
     sample: list[list[str]]
 
+    @property
+    def colons_in_cells(self) -> bool:
+        return any(":" in cell for cells in self.sample for cell in cells)
+
 
 def records(
     block: Block, separator: str, *, keep_spaces: bool = False

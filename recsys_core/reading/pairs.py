@@ -15,7 +15,7 @@ from recsys_core.errors import BadValue, RecsysError
 from recsys_core.feedback import progress
 from recsys_core.reading import columns, limits
 from recsys_core.reading.columns import Coded
-from recsys_core.reading.roles import ATTRIBUTES
+from recsys_core.reading.roles import ATTRIBUTES, PAIR
 from recsys_core.reading.tables import Part, Table
 from recsys_core.reading.values import Clock, clean_id
 
@@ -38,13 +38,12 @@ class Columns:
 class _Piece:
     """One part of a table, with codes of its own. In blocks, item 0 is the one still open."""
 
-    user: Coded
-    item: Coded
     size: int
-    rating: Array | None = None
-    time: Array | Coded | None = None
+    rows: int = 0
     empty_ratings: int = 0
-    last_block: str | None = None
+    opened: list[str] = field(default_factory=list)
+    """The items of the part's `movie:` lines."""
+    columns: dict[str, Any] = field(default_factory=dict)
     facts: dict[str, dict[str, str]] = field(default_factory=dict)
 
 
@@ -53,10 +52,12 @@ def read_columns(table: Table, roles: dict[str, int], dates: str | None) -> Colu
     with progress(f"Reading {table.name}", table.size) as advance:
         for piece in thread_map(lambda part: _read_part(part, table, roles), table.parts()):
             if table.blocks:
-                names = pa.concat_arrays([columns.texts([block]), piece.item.distinct])
-                piece.item, block = Coded(names, piece.item.codes), piece.last_block or block
-            pieces.append(piece)
-            if (count := count + len(piece.user.codes)) > limits.RATINGS:
+                names = [block, *piece.opened]
+                piece.columns["item"] = Coded(columns.texts(names), piece.columns["item"])
+                block = names[-1]
+            if piece.rows or piece.empty_ratings:
+                pieces.append(piece)
+            if (count := count + piece.rows) > limits.RATINGS:
                 raise RecsysError(f"{table.name}: over {limits.RATINGS:,} rows. Use a sample.")
             advance(piece.size)
     if not count:
@@ -65,50 +66,49 @@ def read_columns(table: Table, roles: dict[str, int], dates: str | None) -> Colu
 
 
 def _read_part(part: Part, table: Table, roles: dict[str, int]) -> _Piece:
-    wanted = sorted(set(roles.values()))
+    wanted, piece = sorted(set(roles.values())), _Piece(part.size)
     by_position = dict(zip(wanted, part.table(wanted), strict=True))
     cells = {role: by_position[at] for role, at in roles.items()}
-    user = Coded.of(cells["user"])
-    rating = None
     if "rating" in cells:
         with _placed(part, roles["rating"]):
-            rating = columns.ratings(cells["rating"])
-    empty = np.zeros(len(user.codes), bool) if rating is None else np.isnan(rating)
-
-    if table.blocks:
-        opens = columns.opens_block(cells["user"], np.flatnonzero(empty))
-        names = [clean_id(name[:-1]) for name in user.texts(opens)]
-        lengths = np.diff(opens, prepend=0, append=len(empty))
-        item = Coded(
-            columns.texts(names), np.repeat(np.arange(len(lengths), dtype=np.int32), lengths)
-        )
-        piece = _Piece(user, item, part.size, last_block=names[-1] if names else None)
+            rating = columns.ratings(cells.pop("rating"))
+        keep = ~np.isnan(rating)
+        piece.columns["rating"] = rating if keep.all() else rating[keep]
+        _note_unrated(piece, cells["user"], np.flatnonzero(~keep), blocks=table.blocks)
     else:
-        piece = _Piece(user, Coded.of(cells["item"]), part.size)
-
-    drop = empty
-    if rating is None:
-        drop = user.blank() & piece.item.blank()
-    elif empty.any():
-        piece.empty_ratings = int(np.count_nonzero(~user[empty].matches(r"^\s*$|:\s*$")))
-    piece.rating = rating
-    if "time" in cells:
-        with _placed(part, roles["time"]):
-            piece.time = columns.times(cells["time"])
-    for role in cells.keys() - {"user", "item", "rating", "time"}:
-        piece.facts[role] = _facts(piece.user if role in ATTRIBUTES else piece.item, cells[role])
-    if drop.any():
-        for name in ("user", "item", "rating", "time"):
-            if (column := getattr(piece, name)) is not None:
-                setattr(piece, name, column[~drop])
+        keep = ~(Coded.of(cells["user"]).blank() & Coded.of(cells["item"]).blank())
+    if not keep.all():
+        cells = {role: columns.kept(column, keep) for role, column in cells.items()}
+    piece.rows = len(cells["user"])
+    for role, column in cells.items():
+        if role in PAIR:
+            piece.columns[role] = columns.ids(column)
+        elif role == "time":
+            with _placed(part, roles[role]):
+                piece.columns[role] = columns.times(column)
+        else:
+            piece.facts[role] = _facts(cells["user" if role in ATTRIBUTES else "item"], column)
     return piece
 
 
-def _facts(ids: Coded, column: pa.Array) -> dict[str, str]:
+def _note_unrated(piece: _Piece, users: pa.Array, rows: Array, *, blocks: bool) -> None:
+    """A row without a rating is blank, or is a `movie:` line, or counts as an empty rating."""
+    first_cells = Coded.of(columns.take(users, rows))
+    opens = first_cells.matches(r":\s*$") & blocks
+    piece.empty_ratings = int(np.count_nonzero(~opens & ~first_cells.blank()))
+    if blocks:
+        at = np.flatnonzero(opens)
+        piece.opened = [clean_id(text[:-1]) for text in first_cells.texts(at)]
+        lengths = np.diff(rows[at] - at, prepend=0, append=len(users) - len(rows))
+        piece.columns["item"] = np.repeat(np.arange(len(lengths), dtype=np.int32), lengths)
+
+
+def _facts(owners: pa.Array, column: pa.Array) -> dict[str, str]:
     """A column that describes the id in its row, such as a title, once for each id."""
+    ids = Coded.of(owners)
     rows = np.zeros(len(ids.distinct), np.int64)
     rows[ids.codes] = np.arange(len(ids.codes))
-    texts = Coded.of(column).texts(rows)
+    texts = Coded.of(columns.take(column, rows)).texts(np.arange(len(rows)))
     return dict(zip(map(clean_id, ids.distinct.to_pylist()), texts, strict=True))
 
 
@@ -119,45 +119,48 @@ def _assemble(
     for piece in pieces:
         for role, found in piece.facts.items():
             facts.setdefault(role, {}).update(found)
-    empty = sum(piece.empty_ratings for piece in pieces)
-    users, items = _taken(pieces, "user"), _taken(pieces, "item")
-    (user_ids, user), (item_ids, item) = thread_map(
-        lambda task: _ids(*task, table, roles), [(users, "user"), (items, "item")]
-    )
-    rating = np.concatenate(_taken(pieces, "rating")) if "rating" in roles else None
-    time = None
-    if "time" in roles:
-        with _placed(table, roles["time"]):
-            time = _times(_taken(pieces, "time"), len(user), Clock(dates))
+
+    def joined(role: str) -> Any:
+        if role not in pieces[0].columns:
+            return None
+        # The pieces let go of their parts, so that memory is freed as they are joined.
+        parts = [piece.columns.pop(role) for piece in pieces]
+        if role in PAIR:
+            return _ids(parts, role, table, roles)
+        if role == "rating":
+            return np.concatenate(parts)
+        with _placed(table, roles[role]):
+            return _times(parts, sum(piece.rows for piece in pieces), Clock(dates))
+
+    (users, user), (items, item), time, rating = thread_map(joined, [*PAIR, "time", "rating"])
     pa.default_memory_pool().release_unused()
-    return Columns(user_ids, item_ids, user, item, rating, time, empty, facts)
+    empty = sum(piece.empty_ratings for piece in pieces)
+    return Columns(users, items, user, item, rating, time, empty, facts)
 
 
-def _taken(pieces: list[_Piece], name: str) -> list[Any]:
-    """A column's parts. The pieces let go of them, so that memory is freed as they are joined."""
-    return [vars(piece).pop(name) for piece in pieces]
-
-
-def _ids(parts: list[Coded], role: str, table: Table, roles: dict[str, int]) -> tuple[Ids, Array]:
-    """Clean ids in order of first appearance, without those whose rows were all dropped."""
-    texts, codes = columns.merged(parts)
+def _ids(
+    parts: list[Array | Coded], role: str, table: Table, roles: dict[str, int]
+) -> tuple[Ids, Array]:
+    """Clean ids in order of first appearance, and each row's index."""
+    text_of, codes = columns.merged(parts)
     parts.clear()
-    first = np.full(len(texts), len(codes))
-    for span in spans(len(codes)):
-        new = np.flatnonzero((first == len(codes))[codes[span]])[::-1]
-        first[codes[span][new]] = span.start + new
-    used = np.argsort(first)[: np.count_nonzero(first < len(codes))]
-    labels = [texts[code] for code in used.tolist()]
-    if not "".join(labels).isalnum() or "" in labels:
-        labels = list(map(clean_id, labels))
-        _check_ids(labels, role, table, roles)
+    index, firsts = np.full(codes.max() + 1, -1, np.int32), []
+    count = 0
+    for span in spans(len(codes), 1 << 16):
+        found = index.take(codes[span])
+        if len(new := np.flatnonzero(found < 0)):
+            distinct, at = np.unique(codes[span][new], return_index=True)
+            firsts.append(distinct[np.argsort(at)])
+            index[firsts[-1]] = np.arange(count, count := count + len(distinct))
+            found[new] = index[codes[span][new]]
+        codes[span] = found
+    labels = list(map(text_of, np.concatenate(firsts).tolist()))
+    if "".join(labels).isalnum() and all(labels):
+        return Ids(labels), codes
+    labels = list(map(clean_id, labels))
+    _check_ids(labels, role, table, roles)
     ids = Ids(list(dict.fromkeys(labels)))
-    index = np.zeros(len(texts), np.int32)
-    index[used] = ids.locate(labels) if ids.unknown < len(labels) else np.arange(len(used))
-    if not np.array_equal(index[used], used):
-        for span in spans(len(codes)):
-            codes[span] = index[codes[span]]
-    return ids, codes
+    return ids, codes if ids.unknown == len(labels) else ids.locate(labels)[codes]
 
 
 def _check_ids(labels: Sequence[str], role: str, table: Table, roles: dict[str, int]) -> None:

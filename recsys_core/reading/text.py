@@ -13,7 +13,7 @@ from recsys_core.errors import RecsysError
 from recsys_core.reading import limits
 from recsys_core.reading.unpacking import pieces
 
-BLOCK_BYTES = 4 << 20
+BLOCK_BYTES = 8 << 20
 
 
 @dataclass(frozen=True)

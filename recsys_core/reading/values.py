@@ -71,6 +71,13 @@ def seconds_of_numbers(numbers: Array) -> Array:
     return seconds.astype(np.int64, copy=False)
 
 
+def checked(seconds: Array) -> Array:
+    """Times that came as dates, provided that they are within the limits."""
+    if len(bad := seconds[(seconds >= _LATEST) | ((seconds < _EARLIEST) & (seconds != NO_TIME))]):
+        raise _bad_time(str(np.datetime_as_string(bad[:1].view("datetime64[s]"), "auto")[0]))
+    return seconds
+
+
 class Clock:
     """Reads one file's times, and remembers whether its dates put the day first."""
 
