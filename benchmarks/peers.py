@@ -99,7 +99,7 @@ def cmfrec(path: str) -> Work:
 
     train, test = frames(path)
     matrix = sparse.coo_matrix((train.rating, (train.user, train.item)))
-    model = CMF(lambda_=15.0, nthreads=CORES, precompute_for_predictions=False)
+    model = CMF(k=20, lambda_=17.0, nthreads=CORES, precompute_for_predictions=False)
 
     def work() -> Any:
         model.fit(matrix)
@@ -115,8 +115,8 @@ def implicit(path: str, factors: int, penalty: float) -> Work:
     threadpool_limits(1, "blas")  # as its documentation asks
     train, test = frames(path)
     shape = (max(train.user.max(), test.user.max()) + 1, max(train.item.max(), test.item.max()) + 1)
-    grades = (train.rating / train.rating.max()).astype(np.float32)
-    matrix = sparse.csr_matrix((1 + grades, (train.user, train.item)), shape=shape)
+    confidence = (train.rating / 2 - 0.3).astype(np.float32)
+    matrix = sparse.csr_matrix((confidence, (train.user, train.item)), shape=shape)
 
     def work() -> Any:
         model = AlternatingLeastSquares(factors, penalty, num_threads=CORES, random_state=0)
@@ -153,8 +153,8 @@ JOBS: dict[str, Callable[[str], Work]] = {
     "lenskit": lenskit,
     "cmfrec": cmfrec,
     "implicit-16": partial(implicit, factors=16, penalty=10),
-    "implicit-32": partial(implicit, factors=32, penalty=20),
-    "implicit-64": partial(implicit, factors=64, penalty=50),
+    "implicit-32": partial(implicit, factors=32, penalty=10),
+    "implicit-64": partial(implicit, factors=64, penalty=20),
     "pandas-colons": pandas_colons,
     "pandas-blocks": pandas_blocks,
 }

@@ -1,11 +1,13 @@
 """The Python API. It mirrors the commands, and `options` are theirs with underscores."""
 
 from collections.abc import Sequence
+from dataclasses import fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from recsys_core.data.dataset import Dataset
 from recsys_core.data.splits import without_rare
+from recsys_core.errors import RecsysError, unknown
 from recsys_core.evaluation.comparison import compare
 from recsys_core.evaluation.tuning import Grid, sweep
 from recsys_core.models.files import open_model
@@ -21,10 +23,13 @@ if TYPE_CHECKING:
     import pandas as pd
 
 DEFAULT_SPLIT = "random:0.1"
+_OPTIONS = {field.name for field in fields(Request)} - {"data", "predictor", "model"}
 
 
 def load(data: Any = None, **options: Any) -> Dataset:
     """Ratings from a path, a MovieLens name or a DataFrame; by default, the bundled sample."""
+    if options.keys() & {"holdout", "split", "seed", "keep_known"}:
+        raise RecsysError("load holds nothing out. Use train, test = recsys_core.split(...).")
     request = _uncached(data, options)
     ratings = request.origin.load()
     report_tally(request.origin.name, ratings.tally)
@@ -40,7 +45,13 @@ def split(data: Any, split: str | None = None, **options: Any) -> tuple[Dataset,
 def _uncached(data: Any, options: dict[str, Any]) -> Request:
     """Reading is quick, so it uses the cache only if given one, or to keep a download."""
     named = isinstance(data, str) and movielens_name(data)
-    return Request(data, **{"cache": bool(named or options.get("cache_dir")), **options})
+    return _request(data, {"cache": bool(named or options.get("cache_dir")), **options})
+
+
+def _request(data: Any, options: dict[str, Any]) -> Request:
+    for name in options.keys() - _OPTIONS:
+        raise unknown("option", name, _OPTIONS)
+    return Request(data, **options)
 
 
 def fit(
@@ -71,7 +82,7 @@ def evaluate(
     """Compare predictors on held-out ratings: by default, the built-in ones by RMSE and MAE."""
     import pandas as pd
 
-    experiment = Request(data, **options).experiment(rule=DEFAULT_SPLIT)
+    experiment = _request(data, options).experiment(rule=DEFAULT_SPLIT)
     predictors = [predictors] if isinstance(predictors, str | Predictor) else predictors
     metrics = [metrics] if isinstance(metrics, str | Evaluator) else metrics
     return pd.DataFrame(compare(experiment, predictors, metrics, cluster))
@@ -90,7 +101,7 @@ def tune(
     """The validation curve over a grid. The row marked `best` has the test score and the spec."""
     import pandas as pd
 
-    experiment = Request(data, **options).experiment(rule=DEFAULT_SPLIT)
+    experiment = _request(data, options).experiment(rule=DEFAULT_SPLIT)
     return pd.DataFrame(sweep(experiment, predictor, grid, metric, validation, cluster))
 
 
@@ -100,5 +111,5 @@ def report(
     """Write one self-contained HTML page on the data and on how well models predict it."""
     from recsys_core.reporting.page import write_report
 
-    write_report(Request(data, **options).experiment(rule=DEFAULT_SPLIT), predictors, Path(output))
+    write_report(_request(data, options).experiment(rule=DEFAULT_SPLIT), predictors, Path(output))
     return Path(output)

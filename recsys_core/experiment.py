@@ -9,6 +9,7 @@ from recsys_core.compute.cluster import Shipped
 from recsys_core.data.dataset import Dataset
 from recsys_core.data.rows import Rows
 from recsys_core.data.splits import Split, without_rare
+from recsys_core.errors import RecsysError
 from recsys_core.holdout import Held, Holdout, divide
 from recsys_core.models.fitting import fit_model
 from recsys_core.models.model import Model
@@ -27,6 +28,8 @@ class Trimming:
     min_user_ratings: int = 0
 
     def apply(self, split: Split) -> Split:
+        if not len(split.train):
+            raise RecsysError("the holdout leaves no rating to train on. Hold out fewer.")
         train = without_rare(split.train, self.min_item_ratings, self.min_user_ratings)
         split = Split(train, split.test)
         return split.keeping_known() if self.keep_known else split

@@ -155,12 +155,12 @@ class OnDisk:
 
 
 def report_tally(name: str, tally: dict[str, int]) -> None:
-    """Say what reading left out."""
+    """Say what reading left out or guessed."""
     notes = {
         "duplicates": ("dropped {} of pairs that were rated again", "duplicate rating"),
         "empty ratings": ("skipped {} with an empty rating", "row"),
         "lines above the table": ("skipped {} above the table", "line"),
     }
-    for key, (note, noun) in notes.items():
-        if count := tally.get(key):
-            log.warning("%s: %s", name, note.format(plural(count, noun)))
+    for key, count in tally.items():
+        note = notes[key][0].format(plural(count, notes[key][1])) if key in notes else key
+        log.warning("%s: %s", name, note)

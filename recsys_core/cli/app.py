@@ -1,5 +1,6 @@
 """The application, and the options that commands share."""
 
+import errno
 import functools
 import inspect
 import os
@@ -85,7 +86,10 @@ def command(
             try:
                 function(given, **values)
                 sys.stdout.flush()
-            except BrokenPipeError:  # the reader has all that it wants
+            except OSError as error:
+                # A closed pipe: the reader has all that it wants. Windows calls that invalid.
+                if error.filename or error.errno not in (errno.EPIPE, errno.EINVAL):
+                    raise
                 os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
         invoke.__signature__ = inspect.Signature([*own, *shared])  # type: ignore[attr-defined]

@@ -54,7 +54,7 @@ class Dataset:
     time: Array | None
     catalog: Catalog
     tally: dict[str, int] = field(default_factory=dict)
-    """What reading left out: `duplicates`, `empty ratings` and `lines above the table`."""
+    """Counts of `duplicates`, `empty ratings` and `lines above the table`, and other notes."""
     parent_scale: Scale | None = None
 
     def __len__(self) -> int:

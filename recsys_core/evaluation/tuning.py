@@ -90,7 +90,9 @@ def _axes(grid: Grid) -> dict[str, list[Any]]:
     return axes
 
 
-def _values(key: str, given: str | Iterable[Any]) -> list[Any]:
+def _values(key: str, given: Any) -> list[Any]:
+    if not isinstance(given, Iterable):
+        return [given]
     if not isinstance(given, str):
         return [value.item() if hasattr(value, "item") else value for value in given]
     if ":" not in given or "=" in given:

@@ -1,6 +1,7 @@
 """Fitting any predictor."""
 
 import time
+from functools import partial
 
 from recsys_core.compute.memory import require_memory
 from recsys_core.compute.threads import exclusive
@@ -29,4 +30,5 @@ def fit_model(predictor: Predictor, train: Dataset) -> Model:
         state = predictor.fit(train)
         fallback = None if predictor.handles_unknown else Baseline.fit(train)
         basis = Basis(train.catalog, train.scale, train.user_counts, train.item_counts, fallback)
-        return Model(predictor, state, basis, time.perf_counter() - start, lambda: train.by_user)
+        history = partial(getattr, train, "by_user")  # unlike a lambda, it can be pickled
+        return Model(predictor, state, basis, time.perf_counter() - start, history)

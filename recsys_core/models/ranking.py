@@ -51,7 +51,8 @@ def _scores(model: Model, users: Array, rated: Rows, allowed: Array) -> Array:
     if isinstance(model.predictor, Ranks):
         with model.running():
             scores = model.predictor.score_items(model.state, rated)
-            return model.checked(scores, len(users), len(allowed), kind=np.float32)
+            checked = model.checked(scores, len(users), len(allowed), kind=np.float32)
+        return np.require(checked, requirements=["C", "W", "O"])  # `_select` writes to them
     items = np.flatnonzero(allowed)
     ratings = np.zeros((len(users), len(allowed)))
     pairs = Pairs.of(np.repeat(users, len(items)), np.tile(items, len(users)))

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -92,13 +93,13 @@ def _allowed(model: Model, genres: Sequence[str]) -> Array:
     return allowed
 
 
-def _person(model: Model, ratings: Mapping[Any, float]) -> Rows:
+def _person(model: Model, ratings: Mapping[Any, Any]) -> Rows:
     scale = model.basis.scale
     if not ratings:
         raise RecsysError("the new person has no ratings. Give at least one.")
     for title, rating in ratings.items():
-        if not scale.low <= rating <= scale.high:
-            raise RecsysError(f"{quoted(title)} is rated {rating:g}. Use the scale {scale}.")
+        if not isinstance(rating, Real) or not scale.low <= float(rating) <= scale.high:
+            raise RecsysError(f"{quoted(title)} is rated {rating!r}. Use the scale {scale}.")
     found = {model.titles.find(title): rating for title, rating in ratings.items()}
     for item in found:
         if not model.basis.item_counts[item]:

@@ -1,6 +1,7 @@
 """Finds plugins: installed ones, and files. A broken one is reported, and the rest still work."""
 
 import hashlib
+import inspect
 import sys
 from collections.abc import Callable, Iterable
 from functools import cache, cached_property, partial
@@ -20,6 +21,7 @@ from recsys_core.plugins.contracts import CacheBuilder, Evaluator, Predictor, Re
 from recsys_core.plugins.shelf import BUILT_IN, Shelf
 
 _CORE = Path(__file__).parents[1]
+_LIBRARIES = (sys.prefix, sys.base_prefix, str(_CORE))
 
 
 class Registry:
@@ -36,16 +38,40 @@ class Registry:
         }
         self.files = {Path(file).resolve(): _source(Path(file)) for file in files}
         self._packages: dict[str, Path] = {}
+        self._helpers: set[Path] = set()
         for entry in _installed():
             self._register(entry.name, partial(self._import, entry), explicit=False)
         for path, source in self.files.items():
-            self._register(str(path), partial(_execute, path, source), explicit=True)
+            self._register(str(path), partial(self._execute, path, source), explicit=True)
 
     def _import(self, entry: EntryPoint) -> object:
         plugin = entry.load()
         top = sys.modules[entry.module.partition(".")[0]]
         self._packages[entry.name] = Path(next(iter(getattr(top, "__path__", [top.__file__]))))
         return plugin
+
+    def _execute(self, path: Path, source: bytes) -> ModuleType:
+        """Run the bytes that were digested, under a stable name: numba's cache needs one."""
+        module = ModuleType(f"recsys_plugin_{_digest([str(path).encode()])[:12]}")
+        module.__file__ = str(path)
+        sys.modules[module.__name__] = module
+        exec(compile(source, path, "exec"), vars(module))
+        self._note_helpers(module)
+        return module
+
+    def _note_helpers(self, module: ModuleType) -> None:
+        """The user's own modules that a plugin file imports shape its results too."""
+        for value in list(vars(module).values()):
+            home = value if isinstance(value, ModuleType) else inspect.getmodule(value)
+            file = getattr(home, "__file__", None)
+            if (
+                home
+                and file
+                and not file.startswith(_LIBRARIES)
+                and Path(file) not in self._helpers
+            ):
+                self._helpers.add(Path(file))
+                self._note_helpers(home)
 
     def _register(self, provider: str, load: Callable[[], object], *, explicit: bool) -> None:
         # A manager for each plugin keeps one plugin's faults away from the others.
@@ -77,7 +103,13 @@ class Registry:
     def fingerprint(self) -> str:
         """A digest of all the source that could shape a result."""
         others = [path for name, path in self._packages.items() if name != BUILT_IN]
-        return _digest([self.release.encode(), *_sources(others), *self.files.values()])
+        return _digest(
+            [
+                self.release.encode(),
+                *_sources([*others, *sorted(self._helpers)]),
+                *self.files.values(),
+            ]
+        )
 
 
 @cache
@@ -105,15 +137,6 @@ def _source(path: Path) -> bytes:
         raise RecsysError(
             f"{path}: cannot read the plugin ({error.strerror}). Check it."
         ) from error
-
-
-def _execute(path: Path, source: bytes) -> ModuleType:
-    """Run the bytes that were digested, under a stable name: numba's cache needs one."""
-    module = ModuleType(f"recsys_plugin_{_digest([str(path).encode()])[:12]}")
-    module.__file__ = str(path)
-    sys.modules[module.__name__] = module
-    exec(compile(source, path, "exec"), vars(module))
-    return module
 
 
 def _sources(roots: Iterable[Path]) -> list[bytes]:

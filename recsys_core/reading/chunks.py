@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,7 +10,7 @@ import pyarrow as pa
 from pyarrow import csv
 
 from recsys_core.errors import RecsysError, quoted
-from recsys_core.reading.layout import BLOCK_HEAD, UNIT, Layout, filled, records, sniff
+from recsys_core.reading.layout import BLOCK_HEAD, UNIT, Layout, checked_records, filled, sniff
 from recsys_core.reading.text import BLOCK_BYTES, Block, file_blocks
 
 _SPACED_QUOTE = re.compile(rb'(?m)(^|[,;|\t]) +"')
@@ -29,12 +30,13 @@ class Chunk:
     def table(self, columns: Sequence[int]) -> list[pa.Array]:
         """These columns as strings. Blank rows may remain, as rows of blank cells."""
         data = b"".join(block.data for block in self.blocks)
-        try:
-            return _parse(self._cleaned(data), self.layout, columns)
-        except pa.ArrowInvalid:
-            # Only now pay for a reading that copes with anything, and knows its lines.
-            rows = [cells for _, cells in self.rows()]
-            return [pa.array([cells[at] for cells in rows], pa.string()) for at in columns]
+        with suppress(pa.ArrowInvalid):
+            table = _parse(self._cleaned(data), self.layout, columns)
+            if b'"' not in data or len(table[0]) == data.count(b"\n"):
+                return table
+        # A row is ragged, or a quote may have joined lines. Only now pay for a careful reading.
+        rows = [cells for _, cells in self.rows()]
+        return [pa.array([cells[at] for cells in rows], pa.string()) for at in columns]
 
     def _cleaned(self, data: bytes) -> bytes:
         separator, width = self.layout.separator, self.layout.width
@@ -52,9 +54,7 @@ class Chunk:
         """Each row's place and cells. This is slow, and raises on a row of the wrong length."""
         width = self.layout.width
         for block in self.blocks:
-            for offset, cells in records(block, self.layout.separator):
-                if not filled(cells):
-                    continue
+            for offset, cells in checked_records(block, self.layout.separator):
                 if self.layout.blocks and BLOCK_HEAD.fullmatch(cells[0]) and filled(cells) == 1:
                     cells = [cells[0], *[""] * (width - 1)]
                 elif len(cells) < width or filled(cells[width:]):

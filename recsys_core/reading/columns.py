@@ -70,6 +70,10 @@ def kept(column: pa.Array, mask: Array) -> pa.Array:
     return column.filter(pa.Array.from_buffers(pa.bool_(), len(mask), [None, bits]))
 
 
+def blank_rows(cells: Sequence[pa.Array]) -> Array:
+    return np.asarray(np.all([Coded.of(column).blank() for column in cells], axis=0))
+
+
 def ids(column: pa.Array) -> Array | Coded:
     """Small whole numbers, plainly spelt, serve as their own codes, which spares hashing."""
     if len(column) and not column.null_count and _plainly_spelt(column):
@@ -130,7 +134,9 @@ def times(column: pa.Array) -> Array | Coded:
     if not column.null_count:
         with suppress(pa.ArrowInvalid, pa.ArrowNotImplementedError):
             if first.isdigit():
-                return values.seconds_of_numbers(_numbers(column.cast(pa.int64()), np.int64))
+                numbers = _numbers(column.cast(pa.int64()), np.int64)
+                if numbers.min() >= values.CLEARLY_EPOCH:
+                    return values.seconds_of_numbers(numbers)
             if first[4:5] == "-":
                 return times(column.cast(pa.timestamp("s") if ":" in first else pa.date32()))
     return Coded.of(column)

@@ -59,6 +59,21 @@ def records(
         raise RecsysError(f"{block.place(offset)}: a quote is never closed. Close it.") from error
 
 
+def checked_records(
+    block: Block, separator: str, *, keep_spaces: bool = False
+) -> Iterator[tuple[int, list[str]]]:
+    """The rows that are not blank. A cell may span lines, but not lines that look like rows."""
+    for offset, cells in records(block, separator, keep_spaces=keep_spaces):
+        for line in (line for cell in cells if "\n" in cell for line in cell.split("\n")[1:]):
+            if len(inner := line.split(separator)) >= max(len(cells), 2) and _is_data(inner):
+                raise RecsysError(
+                    f"{block.place(offset)}: a quote opens here and swallows the rows below. "
+                    "Close it or remove it."
+                )
+        if filled(cells):
+            yield offset, cells
+
+
 def filled(cells: list[str]) -> int:
     return sum(bool(cell.strip()) for cell in cells)
 

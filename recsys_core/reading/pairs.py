@@ -76,7 +76,7 @@ def _read_part(part: Part, table: Table, roles: dict[str, int]) -> _Piece:
         piece.columns["rating"] = rating if keep.all() else rating[keep]
         _note_unrated(piece, cells["user"], np.flatnonzero(~keep), blocks=table.blocks)
     else:
-        keep = ~(Coded.of(cells["user"]).blank() & Coded.of(cells["item"]).blank())
+        keep = ~columns.blank_rows(part.table(range(table.width)))
     if not keep.all():
         cells = {role: columns.kept(column, keep) for role, column in cells.items()}
     piece.rows = len(cells["user"])

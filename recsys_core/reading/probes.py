@@ -62,7 +62,7 @@ def probe_text(test: Dataset) -> Iterator[str]:
 
 def read_probe(blocks: Iterable[Block], dates: str | None = None) -> Iterator[Probe]:
     """Parse each block as it comes. Dates that could be read two ways wait for one that cannot."""
-    clock, movie = Clock(dates), ""
+    clock, movie = Clock(dates, streaming=True), ""
     held: tuple[Block, RecsysError] | None = None
     for block in blocks:
         block, held = held[0].joined(block) if held else block, None

@@ -56,6 +56,7 @@ def table_ratings(table: Table, options: ReadOptions, source: Source) -> Dataset
     attributes = side.read_users(source.users) if source.users else side.describe_users(found.facts)
     catalog = Catalog.of(found.users, found.items, items, attributes)
     tally = {"empty ratings": found.empty_ratings, "lines above the table": table.above}
+    tally |= dict.fromkeys(column_roles.guesses(table.header, roles, options.columns), 1)
     data = without_duplicates(Dataset(found.user, found.item, found.rating, found.time, catalog))
     return replace(data, tally={name: n for name, n in (tally | data.tally).items() if n})
 

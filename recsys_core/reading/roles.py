@@ -82,6 +82,7 @@ _SPELLINGS = {
 ATTRIBUTES = ("gender", "age", "occupation", "zip")
 IN_ORDER = ("user", "item", "rating", "time")
 PAIR = IN_ORDER[:2]
+_DATED = re.compile(r"(?!.*(release|birth|publi|join|update))(.*timestamp.*|.*date|date.*)")
 _NAMELESS = re.compile(r"(unnamed|v|x|c|col|column|field|var|index|)\d*")
 
 
@@ -101,6 +102,13 @@ def by_header(header: Sequence[str]) -> dict[str, int]:
     for role, spellings in _SPELLINGS.items():
         if found := next((name for name in spellings if name in names), None):
             roles[role] = names.index(found)
+    if "time" not in roles:  # such as `review_date`
+        dated = [
+            at
+            for at, name in enumerate(names)
+            if _DATED.fullmatch(name) and at not in roles.values()
+        ]
+        roles |= {"time": dated[0]} if len(dated) == 1 else {}
     return roles
 
 
@@ -156,13 +164,22 @@ def _index_columns(header: Sequence[str] | None) -> int:
 
 
 def _complete(roles: dict[str, int], named: list[int], needed: Sequence[str]) -> None:
-    """A title can serve as the item, and the one column left is the one role left."""
+    """The one column left is the one role left. With none left, a title can serve as the item."""
     spare = [at for at in named if at not in roles.values()]
     missing = [role for role in needed if role not in roles]
-    if len(missing) == len(spare) == 1:
+    if "item" in missing and "title" in roles:
+        if not spare:
+            roles["item"] = roles["title"]
+    elif len(missing) == len(spare) == 1:
         roles[missing[0]] = spare[0]
-    elif "item" in missing and "title" in roles:
-        roles["item"] = roles["title"]
+
+
+def guesses(header: Sequence[str] | None, roles: dict[str, int], columns: str | None) -> list[str]:
+    """Notes on the roles that neither the header nor `--columns` named."""
+    if columns or not header or not (named := by_header(header)):
+        return []
+    guessed = (role for role in IN_ORDER if role in roles and role not in named)
+    return [f"took the column {quoted(header[roles[role]])} as the {role}" for role in guessed]
 
 
 def _check_unique(name: str, header: Sequence[str], roles: dict[str, int]) -> None:

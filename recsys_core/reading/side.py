@@ -9,7 +9,7 @@ from recsys_core.data.catalog import Item
 from recsys_core.errors import RecsysError, quoted
 from recsys_core.reading import roles
 from recsys_core.reading.formats import is_parquet
-from recsys_core.reading.layout import filled, records, sniff
+from recsys_core.reading.layout import checked_records, sniff
 from recsys_core.reading.text import whole_file
 from recsys_core.reading.values import clean_id, is_missing, number
 
@@ -82,7 +82,11 @@ def read_users(path: Path) -> dict[str, list[str]]:
     names = {at: roles.plain(name) for at, name in enumerate(header) if not roles.is_nameless(name)}
     names |= {at: role for role, at in named.items()}
     # A column such as a mean rating would carry held-out ratings into the fit.
-    usable = {at: name for at, name in names.items() if not re.search("rating|score|stars", name)}
+    usable = {
+        at: name
+        for at, name in names.items()
+        if not re.search("rating|score|stars|mean|avg|average", name)
+    }
     return _attributes({name: _column(rows, key, at) for at, name in usable.items() if at != key})
 
 
@@ -131,14 +135,13 @@ def _rows(path: Path) -> tuple[list[str] | None, list[list[str]], str]:
     layout = sniff(block)
     body = block.after(layout.skip)
     rows = []
-    for offset, cells in records(body, layout.separator, keep_spaces=True):
-        if filled(cells) and (len(cells) < 2 or "\n" in cells[0] or cells[1].count("\n") > 2):
+    for offset, cells in checked_records(body, layout.separator, keep_spaces=True):
+        if len(cells) < 2 or "\n" in cells[0] or cells[1].count("\n") > 2:
             raise RecsysError(
                 f"{body.place(offset)}: {quoted(cells[0])} is not an id with its description. "
                 "Check its separators and quotes."
             )
-        if filled(cells):
-            rows.append(cells)
+        rows.append(cells)
     if not rows:
         raise RecsysError(f"{path}: the file has no rows. Fill it or remove it.")
     return layout.header, rows, layout.separator

@@ -36,6 +36,10 @@ class Block:
 
 
 def open_file(path: Path) -> BufferedReader:
+    if path.exists() and not (path.is_file() or path.is_dir()):
+        raise RecsysError(
+            f"{path}: a pipe or a device, which cannot be read twice. Save it as a file."
+        )
     try:
         return path.open("rb")
     except OSError as error:

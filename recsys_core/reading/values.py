@@ -3,7 +3,6 @@
 import math
 import re
 from collections.abc import Sequence
-from contextlib import suppress
 
 import numpy as np
 
@@ -13,6 +12,7 @@ from recsys_core.errors import BadValue, quoted
 MISSING = frozenset(["", "na", "n/a", "#n/a", "nan", "nat", "null", "none", "<na>", "\\n"])
 NUMBER = re.compile(r"[-+−]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
 LARGEST_RATING = 1e9
+CLEARLY_EPOCH = 10**8
 
 _WHOLE_FLOAT = re.compile(r"(0|[1-9]\d*)[.,]0")
 _ISO = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d)?)?")
@@ -52,23 +52,43 @@ def parse_ratings(texts: Sequence[str]) -> Array:
     return ratings.astype(np.float32)
 
 
-def seconds_of_numbers(numbers: Array) -> Array:
-    """Unix seconds for numeric times: epochs in any unit, `20051219`, or spreadsheet days."""
-    low, high = numbers.min(), numbers.max()
-    if low >= 19000101 and high <= 21001231:
-        distinct, at = np.unique(numbers.astype(np.int64), return_inverse=True)
-        with suppress(ValueError):  # not dates after all
-            dates = [f"{n // 10000}-{n // 100 % 100:02}-{n % 100:02}" for n in distinct.tolist()]
-            return np.array(dates, "datetime64[s]").astype(np.int64)[at]
-    if low >= 25569 and high < 60000:
-        return np.asarray(np.rint((numbers - 25569) * DAY), np.int64)
+def seconds_of_numbers(numbers: Array, *, alike: bool = True) -> Array:
+    """Unix seconds for epochs in any unit, years, dates as `20051219`, or spreadsheet days.
+
+    If the numbers are `alike`, they are epochs unless all but the zeros are of one other form.
+    """
     seconds = numbers
-    for _ in range(3 if high >= 1e11 else 0):
+    for _ in range(3 if numbers.max() >= 1e11 else 0):
         seconds = np.where(seconds >= 1e11, seconds // 1000, seconds)
-    if seconds.min() < _EARLIEST or seconds.max() >= _LATEST:
+    if not ((low := seconds.min()) >= _EARLIEST and seconds.max() < _LATEST):
         value = str(numbers[np.argmax((seconds < _EARLIEST) | (seconds >= _LATEST))])
         raise _bad_time(value.removesuffix(".0"))
-    return seconds.astype(np.int64, copy=False)
+    seconds = seconds.astype(np.int64, copy=False)
+    if low >= CLEARLY_EPOCH:
+        return seconds
+    year, month, day = seconds // 10_000, seconds // 100 % 100, seconds % 100
+    dated = (
+        (year >= 1900) & (year <= 2100) & (month >= 1) & (month <= 12) & (day >= 1) & (day <= 31)
+    )
+    forms = [
+        (dated, _month_starts(year, month) + (day - 1) * DAY),
+        ((numbers >= 1900) & (numbers <= 2100), _month_starts(seconds, 1)),
+        (
+            (numbers >= 25_569) & (numbers < 60_000),
+            np.rint((numbers.clip(0, 60_000) - 25_569) * DAY),
+        ),
+    ]
+    for fits, converted in forms:
+        if not alike:
+            seconds = np.where(fits, converted.astype(np.int64), seconds)
+        elif fits.any() and (fits | (numbers == 0)).all():
+            return np.where(fits, converted.astype(np.int64), NO_TIME)
+    return seconds
+
+
+def _month_starts(year: Array, month: Array | int) -> Array:
+    months = (year.clip(1900, 2100) - 1970) * 12 + month - 1
+    return np.asarray(months.astype("datetime64[M]").astype("datetime64[s]").astype(np.int64))
 
 
 def checked(seconds: Array) -> Array:
@@ -81,8 +101,12 @@ def checked(seconds: Array) -> Array:
 class Clock:
     """Reads one file's times, and remembers whether its dates put the day first."""
 
-    def __init__(self, order: str | None) -> None:
-        self.order = order
+    def __init__(self, order: str | None, *, streaming: bool = False) -> None:
+        """A stream arrives in parts of any size, so each of its numbers is read on its own."""
+        self.order, self.streaming = order, streaming
+
+    def _numeric(self, texts: list[str]) -> Array:
+        return seconds_of_numbers(np.array(list(map(number, texts))), alike=not self.streaming)
 
     def seconds(self, texts: Sequence[str]) -> Array:
         """Unix seconds for each text, or `NO_TIME` for an empty one. A zoneless time is UTC."""
@@ -96,10 +120,11 @@ class Clock:
             elif not is_missing(text):
                 spelt.append(text)
         seconds = dict.fromkeys(distinct, int(NO_TIME))
-        for group, parse in ((iso, _iso), (numeric, _numeric), (spelt, self._spelt)):
+        for group, parse in ((iso, _iso), (numeric, self._numeric), (spelt, self._spelt)):
             if group:
                 parsed = parse(group)
-                if len(bad := np.flatnonzero((parsed < _EARLIEST) | (parsed >= _LATEST))):
+                outside = (parsed < _EARLIEST) | (parsed >= _LATEST)
+                if group is not numeric and len(bad := np.flatnonzero(outside)):
                     raise _bad_time(group[bad[0]])
                 seconds.update(zip(group, parsed.tolist(), strict=True))
         return np.fromiter(map(seconds.__getitem__, texts), np.int64, len(texts))
@@ -132,10 +157,6 @@ def _iso(texts: list[str]) -> Array:
         return np.array(texts, "datetime64[s]").astype(np.int64)
     except ValueError:
         return _calendar(texts)
-
-
-def _numeric(texts: list[str]) -> Array:
-    return seconds_of_numbers(np.array([number(text) for text in texts]))
 
 
 def _calendar(texts: list[str]) -> Array:

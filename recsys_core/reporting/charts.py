@@ -17,7 +17,7 @@ COLOURS = ("#2f6690", "#d1603d", "#5b8c5a")
 _STYLE: dict[Any, Any] = {
     "svg.fonttype": "none",
     "svg.hashsalt": "recsys",
-    "font.size": 9,
+    "font.size": 10,
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.edgecolor": "#999999",
@@ -26,7 +26,7 @@ _STYLE: dict[Any, Any] = {
 
 def _axes(x_label: str, y_label: str) -> Axes:
     figure = Figure(figsize=(5.2, 2.9))
-    return figure.add_axes((0.15, 0.17, 0.82, 0.79), xlabel=x_label, ylabel=y_label)
+    return figure.add_axes((0.16, 0.17, 0.81, 0.79), xlabel=x_label, ylabel=y_label)
 
 
 def _chart(caption: str, axes: Axes) -> Chart:

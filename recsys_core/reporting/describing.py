@@ -29,7 +29,7 @@ def _size(data: Dataset) -> Section:
         "ratings": f"{len(data):,}",
         "users": f"{users:,}",
         "items": f"{items:,}",
-        "sparsity (pairs without a rating)": f"{1 - len(data) / users / items:.2%}",
+        "sparsity": f"{1 - len(data) / users / items:.2%}",
         "mean rating": f"{data.mean:.3f}",
         "duplicates dropped": f"{data.tally.get('duplicates', 0):,}",
         "empty ratings skipped": f"{data.tally.get('empty ratings', 0):,}",
@@ -99,7 +99,8 @@ def _means(caption: str, names: Sequence[str], group: Array, moments: list[Array
     error = 2 * np.sqrt((squares / count.clip(1) - mean**2).clip(0) / (count - 1).clip(1))
     shown = sorted(_top(count, 20), key=lambda at: -mean[at])
     bars = [
-        Bar(names[at].replace("|", ", "), mean[at], f"{mean[at]:.2f}", error[at]) for at in shown
+        Bar(names[at].replace("|", ", "), mean[at], f"{mean[at]:.2f} ± {error[at]:.2f}", error[at])
+        for at in shown
     ]
     return Bars(caption, bars, dots=True)
 

@@ -12,7 +12,7 @@ from recsys_core.feedback import progress
 from recsys_core.models.model import Model
 from recsys_core.origin import report_tally
 from recsys_core.reading import formats, roles
-from recsys_core.reading.columns import Coded
+from recsys_core.reading.columns import Coded, blank_rows
 from recsys_core.reading.options import ReadOptions
 from recsys_core.reading.pairs import read_columns
 from recsys_core.reading.probes import read_probe
@@ -51,6 +51,7 @@ class PairsFile:
             for columns, pairs in self._batches(model):
                 unknown += int(model.falls_back(pairs).sum())
                 added = prediction_columns(model, pairs, probabilities=probabilities)
+                columns = {f"{k}_before" if k in added else k: v for k, v in columns.items()}
                 yield columns | {name: values.round(6).tolist() for name, values in added.items()}
                 advance(len(pairs))
         report_unknown(unknown)
@@ -88,10 +89,9 @@ class PairsFile:
             if name:
                 names[f"{name}_{at + 1}" if name in names else name] = at
         for part in table.parts():
-            cells = [Coded.of(column) for column in part.table(range(table.width))]
-            blank = cells[self.roles["user"]].blank() & cells[self.roles["item"]].blank()
-            rows = np.flatnonzero(~blank)
-            yield {name: cells[at].texts(rows) for name, at in names.items()}
+            cells = part.table(range(table.width))
+            rows = np.flatnonzero(~blank_rows(cells))
+            yield {name: Coded.of(cells[at]).texts(rows) for name, at in names.items()}
 
 
 def _times(time: Any) -> Columns:

@@ -119,6 +119,14 @@ def test_an_edited_plugin_is_fitted_again(cli, write):
     assert Path("fits").read_text() == "xx"
 
 
+def test_an_edit_to_a_module_that_a_plugin_imports_is_noticed(spawn, write):
+    plugin = write("constant.py", "import settings" + CONSTANT.format(value="settings.VALUE"))
+    for value in ("2.0", "4.50"):
+        write("settings.py", f"VALUE = {value}")
+        run = spawn("run", "--plugin", plugin, "-p", "constant")
+        assert run.communicate(b"1:\n2046\n", timeout=60)[0].split()[1] == value[:3].encode()
+
+
 def test_a_finished_fit_is_never_repeated(cli, write, ratings):
     common = (
         "-d",

@@ -46,6 +46,10 @@ def test_equally_good_predictors_are_rarely_told_apart():
     assert 0 < sum(table.beyond_noise.eq(True).any() for table in tables) <= 8
 
 
+def test_holding_everything_out_is_refused(cli, ratings):
+    assert cli("evaluate", "-d", ratings, "--holdout", ratings).refused("no rating to train on")
+
+
 def test_fallbacks_are_counted(frame):
     table = recsys_core.evaluate(frame, "effects", holdout=frame[frame.user == "u1"])
     assert table.fell_back[0] == (frame.user == "u1").sum()

@@ -158,6 +158,15 @@ def test_predict_keeps_the_tables_columns_and_rows(cli, model, write):
     assert "1 pair with an unknown" in result.err
 
 
+def test_predict_loses_no_cell_of_its_input(cli, model, write):
+    [row] = cli(
+        "predict", write("p.csv", "user,item,prediction\nu1,i1,9\n"), "--model", model, "--json"
+    ).rows
+    assert (row["prediction_before"], row["prediction"] <= 5) == ("9", True)
+    stray = write("p.csv", "user,item,note\nu1,i1,a\n,,important\n")
+    assert cli("predict", stray, "--model", model).refused("line 3", "empty")
+
+
 def test_predict_reads_probes_and_bare_pairs(cli, model, write):
     from_probe = cli("predict", write("p.txt", "i1:\nu1\nu2\n"), "--model", model, "--json").rows
     assert (

@@ -2,6 +2,7 @@ import bz2
 import csv
 import gzip
 import lzma
+import os
 import zipfile
 
 import numpy as np
@@ -130,6 +131,8 @@ HEADER = "user,item,rating\n1,1,3\n"
         ("user,item,rating,date\n1,1,3,soon\n", ["line 2", "'soon'"]),
         ("1,5,1193\n2,3,661\n", ["does not fit a rating scale", "--columns"]),
         ("".join(f"{n},{n % 5 + 1},{n % 40}\n" for n in range(99)), ["more like the ratings"]),
+        ('user,item,rating,note\n1,1,3,"great\n2,1,3,ok\n3,1,3,12" disc\n', ["line 2", "quote"]),
+        ("user,title,rating,comment\n1,Up,3,ok\n", ["no column is clearly the item"]),
         ("a,b,c\n1,2,3\n", ["no column is clearly the user", "--columns"]),
         ("user,item,rating,rating\n1,2,3,4\n", ["two columns"]),
         ("1:\n7,3\n8,x\n", ["line 3", "'x'"]),
@@ -139,7 +142,7 @@ HEADER = "user,item,rating\n1,1,3\n"
         (HEADER + "x" * 2_000_000, ["line 3", "1 MB"]),
         (gzip.compress(b"1,1,3\n" * 5_000_000), ["200 times"]),
     ],
-    ids=range(24),
+    ids=range(26),
 )
 def test_a_bad_or_ambiguous_file_gets_one_message_and_no_cache(
     cli, write, cache_dir, content, words
@@ -161,6 +164,37 @@ def test_what_is_left_out_is_counted_with_or_without_the_cache(cli, write):
         notes = cli("build", "-d", path).err
         assert "3 duplicate ratings" in notes
         assert "2 rows with an empty rating" in notes
+
+
+def test_a_role_found_by_elimination_is_named(cli, write):
+    notes = cli("build", "-d", write("r.csv", "user,item,liking\n1,1,3\n")).err
+    assert "took the column 'liking' as the rating" in notes
+
+
+@pytest.mark.parametrize(
+    ("written", "years"),
+    [
+        (["20051219", "0"], [2005, None]),
+        (["2005", "1999"], [2005, 1999]),
+        (["30000", "7"], [1970, 1970]),
+    ],
+)
+def test_small_numbers_are_dates_only_if_the_whole_column_is(write, written, years):
+    rows = "".join(f"{user},1,3,{time}\n" for user, time in enumerate(written))
+    times = read(write("r.csv", "user,item,rating,review_date\n" + rows)).time
+    assert [None if pd.isna(time) else time.year for time in times] == years
+
+
+@pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="needs named pipes")
+def test_a_pipe_in_place_of_a_file_is_refused(cli, ratings):
+    os.mkfifo("pipe")
+    assert cli("predict", "pipe", "-d", ratings).refused("pipe", "Save it")
+    assert cli("build", "--holdout", "pipe", "-d", ratings).refused("pipe", "Save it")
+
+
+def test_load_refuses_a_holdout_instead_of_ignoring_it(ratings):
+    with pytest.raises(RecsysError, match="holds nothing out"):
+        read(ratings, holdout=ratings)
 
 
 def test_too_many_rows_are_refused(ratings, monkeypatch):

@@ -30,9 +30,11 @@ class Npz(CacheBuilder):
 
     def export(self, snapshot: Snapshot, folder: Path, registry: Registry) -> None:
         self.write_arrays(folder / "model.npz", model_arrays(snapshot.model))
-        for name, ratings in (("train", snapshot.train), ("test", snapshot.test)):
-            if ratings:
-                self.write_arrays(folder / f"{name}.npz", _columns(ratings))
+        self.write_arrays(folder / "train.npz", _columns(snapshot.train))
+        # Even if it is empty, so that no earlier export's test set stays behind.
+        self.write_arrays(
+            folder / "test.npz", _columns(snapshot.test or snapshot.train.select(slice(0)))
+        )
 
     def load(self, path: Path, registry: Registry) -> tuple[Model, None] | None:
         path = path / "model.npz" if path.is_dir() else path
