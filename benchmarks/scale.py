@@ -1,6 +1,7 @@
 """Whole processes on generated data of Netflix's shape, at 1, 10 and 100 million ratings."""
 
 import shutil
+import sys
 from collections.abc import Iterator
 
 import generated
@@ -39,7 +40,10 @@ def measure(bench: Bench, ratings: int) -> Iterator[tuple[str, Measured]]:
         "`bayes`, rank 32, per sweep": per_sweep,
         "`recommend --all`, with the fit": lambda: bench.recsys("recommend", "--all", *data),
     }
-    return ((name, job()) for name, job in jobs.items() if bench.wants(name))
+    for name in filter(bench.wants, jobs):
+        measured = jobs[name]()
+        print(f"{ratings:,}: {name}: {measured}", file=sys.stderr)
+        yield name, measured
 
 
 def main() -> None:

@@ -1,6 +1,6 @@
 """The options that commands and API calls share, and the experiment that they describe."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -31,7 +31,7 @@ class Request:
     data: Any = None
     """A path, a MovieLens name, a DataFrame or a Dataset. None is the bundled sample."""
     format: str | None = None
-    columns: str | None = None
+    columns: str | Sequence[str] | Mapping[str, str] | None = None
     dates: str | None = None
     items: str | Path | None = None
     min_item_ratings: int = 0
@@ -57,7 +57,12 @@ class Request:
 
     @cached_property
     def read_options(self) -> ReadOptions:
-        return ReadOptions(self.columns, self.dates)
+        columns = self.columns
+        if isinstance(columns, Mapping):
+            columns = [f"{role}={header}" for role, header in columns.items()]
+        return ReadOptions(
+            columns if isinstance(columns, str | None) else ",".join(columns), self.dates
+        )
 
     @cached_property
     def origin(self) -> OnDisk | InMemory:
@@ -99,7 +104,7 @@ class Request:
         if asked is not None and self.split:
             raise RecsysError("--holdout and --split both say what to hold out. Give one.")
         if asked is None and (text := self.split or rule):
-            return Holdout.by_rule(Rule.parse(text, self.seed))
+            return Holdout.by_rule(Rule.parse(str(text), self.seed))
         if (
             asked is None
             and own_probe

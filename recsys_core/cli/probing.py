@@ -25,8 +25,14 @@ Decimals = Annotated[int | None, typer.Option(help="Places in each prediction. D
 
 
 @command(predictor_option("offsets"), DATA, HOLDOUT, MODEL, SETUP)
-def run(given: dict[str, Any], decimals: Decimals = None) -> None:
+def run(
+    given: dict[str, Any],
+    stray: Annotated[str | None, typer.Argument(hidden=True, metavar="< PROBE")] = None,
+    decimals: Decimals = None,
+) -> None:
     """Read a probe on stdin; print predictions and their RMSE."""
+    if stray:
+        raise RecsysError(f"run reads its probe from stdin. Write: recsys run < {stray}")
     from recsys_core.reading.probes import read_probe
     from recsys_core.reading.text import stream_blocks
     from recsys_core.running.probing import start_run

@@ -1,5 +1,6 @@
 """The one vocabulary from ids to indices."""
 
+import re
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,12 +11,20 @@ import numpy as np
 
 from recsys_core.data.arrays import Array
 
+_WHOLE_FLOAT = re.compile(r"(0|[1-9]\d*)[.,]0")
+
+
+def clean_id(text: str) -> str:
+    """Spaces around an id go, as does the `.0` that a column of floats leaves."""
+    text = text.strip()
+    return text[:-2] if _WHOLE_FLOAT.fullmatch(text) else text
+
 
 def id_text(value: object) -> str:
     """Ids are text, and `1`, `1.0` and `"1"` are the same id."""
     if isinstance(value, float | np.floating) and float(value).is_integer():
         return str(int(value))
-    return str(value).strip()
+    return clean_id(str(value))
 
 
 def cell_text(value: object) -> str:
@@ -46,7 +55,7 @@ class Ids:
         """The index of one id or of many, given as numbers or text."""
         if isinstance(ids, str) or not isinstance(ids, Iterable):
             ids = [ids]
-        values = ids.tolist() if hasattr(ids, "tolist") else list(ids)
+        values = np.ravel(ids).tolist() if hasattr(ids, "shape") else list(ids)
         distinct = list(dict.fromkeys(values))
         found = self.locate(list(map(id_text, distinct))).tolist()
         positions = dict(zip(distinct, found, strict=True))

@@ -10,6 +10,7 @@ from recsys_core.data.arrays import Array, find, pair_keys, totals
 from recsys_core.data.splits import Split
 from recsys_core.errors import RecsysError
 from recsys_core.evaluation.outcomes import Outcome
+from recsys_core.feedback import log
 from recsys_core.plugins.blame import blamed
 from recsys_core.plugins.contracts import Evaluator, RankingEvaluator, Score, TopLists
 from recsys_core.plugins.registry import Registry
@@ -86,6 +87,10 @@ def _lists(
     liked = test.rating >= np.float32(
         scale.low + 0.75 * (scale.high - scale.low) if least is None else least
     )
+    if mask is None and not liked.any():
+        log.warning(
+            "no test rating is relevant on the scale %s; set one, as in ndcg:relevant=4", scale
+        )
     users, items = np.flatnonzero(test.user_counts), outcome.lists[:, : evaluator.k]
     if mask is not None:
         users, items = users[mask[users]], items[mask[users]]

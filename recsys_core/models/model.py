@@ -63,9 +63,7 @@ class Model:
             return queries.predict_frame(self, users, **options)
         if options:
             raise RecsysError(f"{', '.join(options)}: only for a DataFrame of pairs. Pass one.")
-        predictions = self.predict_pairs(queries.pairs_of(self, users, items, times))
-        one = np.isscalar(users) and np.isscalar(items) and len(predictions) == 1
-        return float(predictions[0]) if one else predictions
+        return queries.predict_ids(self, users, items, times)
 
     def recommend(
         self,

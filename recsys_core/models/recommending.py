@@ -57,7 +57,7 @@ def recommend(
     if ratings is not None:
         if users is not None:
             raise RecsysError("give a user or a new person's ratings, not both.")
-        lists = ranking.top_for_person(model, _person(model, ratings), n, allowed)
+        lists = ranking.top_for_person(model, _person(model, dict(ratings)), n, allowed)
         yield _rows(model, [NEW_PERSON], *lists)
         return
     labels, index = _users(model, users)
@@ -101,6 +101,8 @@ def _person(model: Model, ratings: Mapping[Any, Any]) -> Rows:
         if not isinstance(rating, Real) or not scale.low <= float(rating) <= scale.high:
             raise RecsysError(f"{quoted(title)} is rated {rating!r}. Use the scale {scale}.")
     found = {model.titles.find(title): rating for title, rating in ratings.items()}
+    if len(found) < len(ratings):
+        raise RecsysError("two of those titles are the same item. Rate it once.")
     for item in found:
         if not model.basis.item_counts[item]:
             name = model.basis.catalog.item_name(item)

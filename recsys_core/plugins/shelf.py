@@ -75,8 +75,10 @@ class Shelf(Generic[P]):
             kind, options = self[spec["name"]], spec["options"]
         elif isinstance(spec, type):
             kind, options = spec, {}
-        else:
+        elif isinstance(spec, self.base):
             kind, options = type(spec), dict(spec)
+        else:
+            raise RecsysError(f"{quoted(spec)} is not a {self.kind}. Give its name or its spec.")
         options = {**options, **extra}
         for key in options.keys() - kind.model_fields.keys():
             raise unknown(f"{kind.name} option", key, kind.model_fields)

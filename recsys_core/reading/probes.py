@@ -10,11 +10,11 @@ import numpy as np
 
 from recsys_core.data.arrays import NO_TIME, Array
 from recsys_core.data.dataset import Dataset, Pairs
-from recsys_core.data.ids import Ids
+from recsys_core.data.ids import Ids, clean_id
 from recsys_core.errors import BadValue, RecsysError, quoted
 from recsys_core.feedback import log
 from recsys_core.reading.text import Block
-from recsys_core.reading.values import AmbiguousDates, Clock, clean_id
+from recsys_core.reading.values import AmbiguousDates, Clock
 
 _CELL = r'(?: *"((?:[^"]|"")*)" *|([^,;\t|":]*:?) *)'
 _LINE = re.compile(rf"{_CELL}(?:[,;\t|](.*?))??[\s,;|]*")

@@ -1,5 +1,6 @@
 """Ratings and the files beside them, as a Dataset."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -45,7 +46,7 @@ def table_ratings(table: Table, options: ReadOptions, source: Source) -> Dataset
         hint = "If the columns are not user, item, rating, time, give their order with --columns."
         raise RecsysError(f"{error} {hint}") from error
     assert found.rating is not None
-    if by_position and (doubt := _doubt(found, found.rating)):
+    if by_position and (doubt := _doubt(found, found.rating, table.width)):
         raise RecsysError(
             f"{table.name}: no header names the columns, and {doubt}. "
             "Give their order, as in --columns user,item,rating (with - for one to skip)."
@@ -56,13 +57,18 @@ def table_ratings(table: Table, options: ReadOptions, source: Source) -> Dataset
     attributes = side.read_users(source.users) if source.users else side.describe_users(found.facts)
     catalog = Catalog.of(found.users, found.items, items, attributes)
     tally = {"empty ratings": found.empty_ratings, "lines above the table": table.above}
-    tally |= dict.fromkeys(column_roles.guesses(table.header, roles, options.columns), 1)
+    notes = [*column_roles.guesses(table.header, roles, options.columns), *_strays(found.rating)]
+    if source.items and items.keys().isdisjoint(found.items.labels):
+        notes.append(f"no id in {source.items.name} is that of a rated item")
+    tally |= dict.fromkeys(notes, 1)
     data = without_duplicates(Dataset(found.user, found.item, found.rating, found.time, catalog))
     return replace(data, tally={name: n for name, n in (tally | data.tally).items() if n})
 
 
-def _doubt(found: Columns, rating: Array) -> str | None:
+def _doubt(found: Columns, rating: Array, width: int) -> str | None:
     """Why the columns might not be user, item, rating, time."""
+    if width > 6:
+        return f"there are {width} of them, where a table has one row for each rating"
     sample = rating[:: max(1, len(rating) // 100_000)]
     levels, whole = len(np.unique(sample)), np.array_equal(sample, sample.round())
     if np.abs(sample).max() > (100 if whole else 10_000):
@@ -76,6 +82,18 @@ def _doubt(found: Columns, rating: Array) -> str | None:
     if levels > MOST_LEVELS and few_times:
         return "the fourth looks more like the ratings than the third"
     return None
+
+
+def _strays(rating: Array) -> Iterator[str]:
+    """Notes on a rating far off the steps that all others are on, such as 45 for 4.5."""
+    sample = np.sort(rating[:: max(1, len(rating) // 100_000)])
+    usual = sample[len(sample) // 200 : len(sample) - len(sample) // 200]
+    if 1 < len(np.unique(usual)) <= MOST_LEVELS:
+        low, high = float(usual[0]), float(usual[-1])
+        for extreme in (rating.min(), rating.max()):
+            if not 2 * low - high <= extreme <= 2 * high - low:
+                scale = f"{low:g} to {high:g}"
+                yield f"a rating of {extreme:g} stretches the scale of {scale}; is it a typo?"
 
 
 def _like_ratings(ids: Ids) -> bool:

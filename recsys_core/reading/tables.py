@@ -88,6 +88,8 @@ def open_table(paths: Sequence[Path], columns: str | None = None) -> Table:
 
 
 def frame_table(frame: Any) -> Table:
+    if any(frame.index.names) and not set(frame.index.names) & set(frame.columns):
+        frame = frame.reset_index()
     name, width = "the DataFrame", frame.shape[1]
 
     def part(first: int) -> Part:

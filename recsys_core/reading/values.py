@@ -8,13 +8,13 @@ import numpy as np
 
 from recsys_core.data.arrays import DAY, NO_TIME, Array
 from recsys_core.errors import BadValue, quoted
+from recsys_core.reading.roles import by_header
 
 MISSING = frozenset(["", "na", "n/a", "#n/a", "nan", "nat", "null", "none", "<na>", "\\n"])
 NUMBER = re.compile(r"[-+−]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
 LARGEST_RATING = 1e9
 CLEARLY_EPOCH = 10**8
 
-_WHOLE_FLOAT = re.compile(r"(0|[1-9]\d*)[.,]0")
 _ISO = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d)?)?")
 _DAY_AND_MONTH = re.compile(r"(\d\d?)([-/.]) ?(\d\d?)\2 ?(\d{4}|\d\d)\b\.?,?(.*)")
 _EARLIEST, _LATEST = -2_208_988_800, 7_258_118_400  # the years 1900 and 2200
@@ -22,12 +22,6 @@ _EARLIEST, _LATEST = -2_208_988_800, 7_258_118_400  # the years 1900 and 2200
 
 class AmbiguousDates(BadValue):
     """No date so far shows whether the day or the month comes first."""
-
-
-def clean_id(text: str) -> str:
-    """Spaces around an id go, as does the `.0` that a column of floats leaves."""
-    text = text.strip()
-    return text[:-2] if _WHOLE_FLOAT.fullmatch(text) else text
 
 
 def is_missing(text: str) -> bool:
@@ -46,6 +40,8 @@ def parse_ratings(texts: Sequence[str]) -> Array:
     for at in np.flatnonzero(~(np.abs(ratings) <= LARGEST_RATING)).tolist():
         if not is_missing(text := texts[at]):
             cause = "is not a number" if np.isnan(ratings[at]) else "is beyond a billion"
+            if "rating" in by_header([text]):
+                raise BadValue(text, "the header is repeated here. Remove this line.")
             raise BadValue(
                 text, f"the rating {quoted(text)} {cause}. Correct it or leave it empty."
             )

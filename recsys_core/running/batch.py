@@ -18,8 +18,7 @@ from recsys_core.reading.pairs import read_columns
 from recsys_core.reading.probes import read_probe
 from recsys_core.reading.tables import open_table
 from recsys_core.reading.text import file_blocks
-from recsys_core.running.queries import prediction_columns
-from recsys_core.running.runner import report_unknown
+from recsys_core.running.queries import prediction_columns, report_unknown
 
 Columns = dict[str, list[Any]]
 

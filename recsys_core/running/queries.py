@@ -8,6 +8,7 @@ from recsys_core.data.arrays import Array
 from recsys_core.data.dataset import Pairs
 from recsys_core.data.ids import cell_text
 from recsys_core.errors import RecsysError
+from recsys_core.feedback import log, plural
 from recsys_core.models.model import Model
 from recsys_core.reading import roles
 from recsys_core.reading.values import Clock, seconds_of_numbers
@@ -22,6 +23,19 @@ def pairs_of(model: Model, users: Any, items: Any, times: Any = None) -> Pairs:
         lengths = " and ".join(str(len(column)) for column in columns)
         raise RecsysError(f"users, items and times differ in length: {lengths}. Give one of each.")
     return Pairs.of(*np.broadcast_arrays(*columns))
+
+
+def predict_ids(model: Model, users: Any, items: Any, times: Any) -> Any:
+    pairs = pairs_of(model, users, items, times)
+    report_unknown(np.count_nonzero(model.falls_back(pairs)))
+    predictions = model.predict_pairs(pairs)
+    one = np.isscalar(users) and np.isscalar(items) and len(predictions) == 1
+    return float(predictions[0]) if one else predictions
+
+
+def report_unknown(count: int | np.integer) -> None:
+    if count:
+        log.warning("%s with an unknown user or item got a fallback", plural(int(count), "pair"))
 
 
 def _seconds(times: Any) -> Array:
@@ -48,4 +62,5 @@ def predict_frame(
     found = roles.assign("the DataFrame", header, len(header), columns, roles.PAIR)
     given = (frame.iloc[:, found[role]] for role in ("user", "item", "time") if role in found)
     pairs = pairs_of(model, *given)
+    report_unknown(np.count_nonzero(model.falls_back(pairs)))
     return frame.assign(**prediction_columns(model, pairs, probabilities=probabilities))

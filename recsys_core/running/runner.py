@@ -13,6 +13,7 @@ from recsys_core.feedback import log, plural
 from recsys_core.models.model import Model
 from recsys_core.reading.probes import Probe, probe_cell
 from recsys_core.running.answers import Answers
+from recsys_core.running.queries import report_unknown
 
 
 @dataclass
@@ -41,7 +42,7 @@ class Run:
         if missing := self.asked - self.scored:
             scope = "the RMSE leaves them out" if self.scored else "there is no RMSE"
             counts = f"{missing:,} of {plural(self.asked, 'pair')}"
-            log.warning("%s have no held-out answer, so %s: %s", counts, scope, self.unanswered)
+            log.warning("no held-out answer for %s, so %s: %s", counts, scope, self.unanswered)
         if self.rmse is not None:
             yield f"RMSE: {self.rmse:.{max(2, self.decimals + 1)}f}\n"
 
@@ -68,11 +69,6 @@ def _rounded(predictions: Array, decimals: int) -> Array:
     """Rounding twice keeps a machine's last bits from deciding a tie. Adding 0 mends -0."""
     rounded: Array = np.rint(np.round(predictions * 10**decimals, 7)) / 10**decimals + 0.0
     return rounded
-
-
-def report_unknown(count: int) -> None:
-    if count:
-        log.warning("%s with an unknown user or item got a fallback", plural(count, "pair"))
 
 
 def nonempty(probes: Iterable[Probe], name: str) -> Iterator[Probe]:

@@ -134,11 +134,14 @@ def test_a_state_that_needs_pickle_is_refused(frame):
     assert not list(Path().iterdir())
 
 
-def test_ids_are_the_same_as_numbers_and_as_text():
+def test_ids_are_the_same_as_numbers_and_as_text(caplog):
     model = recsys_core.fit(
         pd.DataFrame({"user": [1, 2], "item": [7.0, 7.0], "rating": [1, 5]}), "offsets"
     )
-    assert model.predict([1, 1.0, "1", np.int64(1)], "7").tolist() == pytest.approx([1] * 4)
+    assert model.predict([1, 1.0, "1", "1.0"], "7").tolist() == pytest.approx([1] * 4)
+    assert not caplog.text
+    model.predict(7, 1)
+    assert "1 pair with an unknown user or item" in caplog.text
     with pytest.raises(RecsysError, match="length"):
         model.predict([1, 2], [7, 7, 7])
 

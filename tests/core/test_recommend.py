@@ -119,7 +119,8 @@ def titles():
         ("the lantern", 0), ("LANTERN", 0), ("teh lantern", 0), ("Lantern, The (1999)", 0),
         ("lantren reloaded", 1), ("elodie", 2), ("le fabuleux jardin", 2), ("harbour 1995", 4),
         ("Harbor (1954)", 3), ("tin story", 5), ("tin stroy", 5), ("tin story II", 6), ("2084", 7),
-        ("comet wars episode 5", 9), ("comet wars 1977", 8), ("salt and smoke", 10),
+        ("comet wars episode 5", 9), ("comet wars 1977", 8),
+        ("salt and smoke", 10), ("tinstory", 5),
         ("3", 3), (3, 3),
     ],
 )  # fmt: skip
@@ -132,7 +133,9 @@ def test_titles_are_found_as_people_type_them(titles, typed, item):
     [
         ("harbour", r"could be Harbour \(1954\).*Harbour \(1995\)"),
         ("comet wars", "could be"),
-        ("tin story 3", "could be"),
+        ("tin story 3", r"no title.*The nearest: Tin Story"),
+        ("Tin Story (2010)", "no title"),
+        ("tin store house", "no title"),
         ("qwxzzy plugh", "no title"),
         ("the", "no title"),
         ("", "no title"),

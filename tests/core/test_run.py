@@ -50,7 +50,7 @@ def test_pairs_without_an_answer_are_counted_and_not_scored(cli, write):
     data = write("r.csv", TINY)
     some = cli("run", "-d", data, stdin="10:\n1\n99\n")
     assert "RMSE" in some.out
-    assert "1 of 2 pairs have no held-out answer" in some.err
+    assert "no held-out answer for 1 of 2 pairs" in some.err
     assert "1 pair with an unknown user or item" in some.err
     none = cli("run", "-d", data, "--holdout", "none", stdin="10:\n1\n")
     assert "RMSE" not in none.out
