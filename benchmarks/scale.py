@@ -3,24 +3,30 @@
 import shutil
 import sys
 from collections.abc import Iterator
+from pathlib import Path
 
 import generated
 from harness import Bench, Measured, header, row
 
 from recsys_core.sample.generate import Shape
 
-SWEEPS = 2, 8
+SWEEPS = 2, 6
 
 
 def measure(bench: Bench, ratings: int) -> Iterator[tuple[str, Measured]]:
     shape = Shape.like_netflix(ratings)
     folder = generated.netflix(bench.work, shape)
     probe, data, short = folder / "probe.txt", ("-d", folder), bench.work / "short.in"
+    files = "-d", generated.netflix(bench.work, shape, one_file_each=True)
     short.write_text("".join(probe.read_text().splitlines(keepends=True)[:1001]))
 
     def cold(*arguments: object) -> Measured:
         shutil.rmtree(bench.work / "cache", ignore_errors=True)
         return bench.recsys("run", *arguments, stdin=probe)
+
+    def warm(*arguments: object, stdin: Path) -> Measured:
+        runs = [bench.recsys("run", *arguments, stdin=stdin) for _ in range(5)]
+        return sorted(runs, key=lambda run: run.seconds)[2]
 
     def per_sweep() -> Measured:
         few, more = (
@@ -29,12 +35,11 @@ def measure(bench: Bench, ratings: int) -> Iterator[tuple[str, Measured]]:
         return Measured((more.seconds - few.seconds) / (SWEEPS[1] - SWEEPS[0]), more.peak_bytes)
 
     jobs = {
-        "First `run`, from 17,770 files": lambda: cold(
-            "-d", generated.netflix(bench.work, shape, one_file_each=True)
-        ),
+        "First `run`, from 17,770 files": lambda: cold(*files),
+        "`run`, warm, 1,000 lines, 17,770 files": lambda: warm(*files, stdin=short),
         "First `run`, from `combined_data`": lambda: cold(*data),
-        "`run`, warm, 1,000 lines": lambda: bench.recsys("run", *data, stdin=short),
-        "`run`, warm, the whole probe": lambda: bench.recsys("run", *data, stdin=probe),
+        "`run`, warm, 1,000 lines": lambda: warm(*data, stdin=short),
+        "`run`, warm, the whole probe": lambda: warm(*data, stdin=probe),
         "`knn`, fit and probe": lambda: bench.recsys("run", *data, "-p", "knn", stdin=probe),
         "`pairs`, fit and probe": lambda: bench.recsys("run", *data, "-p", "pairs", stdin=probe),
         "`bayes`, rank 32, per sweep": per_sweep,

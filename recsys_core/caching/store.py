@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import marshal
 import os
 import re
 import time
@@ -104,7 +105,8 @@ class Store:
         marks = [(s.st_dev, s.st_ino, s.st_size, s.st_mtime_ns, s.st_ctime_ns) for s in stats]
         changed = max((s.st_ctime for s in stats), default=0)
         lasting = os.name != "nt" and time.time() - changed > _SETTLED_SECONDS
-        key = marks if lasting and sum(s.st_size for s in stats) > _SMALL_BYTES else None
+        large = sum(s.st_size for s in stats) > _SMALL_BYTES
+        key = hashlib.sha256(marshal.dumps(marks, 2)).hexdigest() if lasting and large else None
         return self.fetch("digest", key, str, lambda: digest_of(*thread_map(hashed, paths)))
 
     def entries(self) -> list[dict[str, Any]]:

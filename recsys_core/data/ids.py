@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import repeat
+from itertools import compress, count, repeat
 from typing import Any
 
 import numpy as np
@@ -48,8 +48,13 @@ class Ids:
 
     def locate(self, labels: Sequence[str]) -> Array:
         """The index of each id, given as clean text."""
-        found = map(self._positions.get, labels, repeat(self.unknown))
-        return np.fromiter(found, np.int32, len(labels))
+        if vars(self).get("_asked") or 20 * len(labels) > len(self.labels):
+            positions = self._positions
+        else:  # for a first, small question, a scan is quicker than building the dictionary
+            hits = compress(count(), map(set(labels).__contains__, self.labels))
+            positions = {self.labels[at]: at for at in hits}
+        vars(self)["_asked"] = True
+        return np.fromiter(map(positions.get, labels, repeat(self.unknown)), np.int32, len(labels))
 
     def index(self, ids: Any) -> Array:
         """The index of one id or of many, given as numbers or text."""

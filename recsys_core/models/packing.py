@@ -8,7 +8,6 @@ import json
 from collections.abc import Callable, Mapping
 from dataclasses import fields, is_dataclass
 from functools import cache
-from itertools import pairwise
 from types import NoneType
 from typing import Any, get_args, get_origin, get_type_hints
 
@@ -59,9 +58,9 @@ class _Packer:
         if isinstance(value, dict) and all(isinstance(key, str) for key in value):
             return {"map": {key: self.tree(entry) for key, entry in value.items()}}
         if isinstance(value, list) and len(value) > 20 and set(map(type, value)) == {str}:
-            text = np.frombuffer("".join(value).encode(), np.uint8)
-            ends = np.cumsum([0, *map(len, value)])  # in characters
-            return {"text": self._member(text), "ends": self._member(ends)}
+            text = "\0".join(value)
+            if text.count("\0") < len(value):
+                return {"text": self._member(np.frombuffer(text.encode(), np.uint8))}
         if isinstance(value, list | tuple):
             return [self.tree(entry) for entry in value]
         raise RecsysError(
@@ -144,11 +143,8 @@ class Unpacker:
     def _member(self, node: dict[str, str]) -> Any:
         name = node.get("array") or node["text"]
         if name not in self._read:
-            value: Any = self._arrays[name]
-            if "text" in node:
-                text = value.tobytes().decode()
-                value = [text[a:b] for a, b in pairwise(self._arrays[node["ends"]].tolist())]
-            self._read[name] = value
+            array = self._arrays[name]
+            self._read[name] = array.tobytes().decode().split("\0") if "text" in node else array
         return self._read[name]
 
     def _model(self, node: dict[str, Any]) -> Model:

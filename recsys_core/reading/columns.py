@@ -70,6 +70,13 @@ def kept(column: pa.Array, mask: Array) -> pa.Array:
     return column.filter(pa.Array.from_buffers(pa.bool_(), len(mask), [None, bits]))
 
 
+def pooled(values: Array) -> Array:
+    """A copy in Arrow's memory, which goes back to the system when freed; malloc's may not."""
+    copy: Array = np.frombuffer(pa.allocate_buffer(values.nbytes), values.dtype)
+    copy[:] = values
+    return copy
+
+
 def blank_rows(cells: Sequence[pa.Array]) -> Array:
     return np.asarray(np.all([Coded.of(column).blank() for column in cells], axis=0))
 

@@ -1,5 +1,6 @@
 """Quick looks at what a file holds, for readers to choose by. Nothing here loads Arrow."""
 
+import os
 import re
 from pathlib import Path
 
@@ -36,10 +37,12 @@ def files_named(folder: Path, pattern: str) -> list[Path]:
     """The files whose name matches a regular expression, in any case and with any usual ending."""
     expression = re.compile(f"({pattern}){_ENDINGS}", re.IGNORECASE)
     try:
-        names = sorted(path.name for path in folder.iterdir() if expression.fullmatch(path.name))
+        with os.scandir(folder) as entries:  # which knows a file without asking again
+            names = {e.name for e in entries if expression.fullmatch(e.name) and e.is_file()}
+        paths = {path.name: path for path in folder.iterdir()} if names else {}
     except OSError:
         return []
-    return [path for name in names if (path := folder / name).is_file()]
+    return [paths[name] for name in sorted(names)]
 
 
 def file_named(folder: Path, *patterns: str) -> Path | None:

@@ -73,7 +73,7 @@ def _read_part(part: Part, table: Table, roles: dict[str, int]) -> _Piece:
         with _placed(part, roles["rating"]):
             rating = columns.ratings(cells.pop("rating"))
         keep = ~np.isnan(rating)
-        piece.columns["rating"] = rating if keep.all() else rating[keep]
+        piece.columns["rating"] = columns.pooled(rating if keep.all() else rating[keep])
         _note_unrated(piece, cells["user"], np.flatnonzero(~keep), blocks=table.blocks)
     else:
         keep = ~columns.blank_rows(part.table(range(table.width)))
@@ -100,7 +100,9 @@ def _note_unrated(piece: _Piece, users: pa.Array, rows: Array, *, blocks: bool) 
         at = np.flatnonzero(opens)
         piece.opened = [clean_id(text[:-1]) for text in first_cells.texts(at)]
         lengths = np.diff(rows[at] - at, prepend=0, append=len(users) - len(rows))
-        piece.columns["item"] = np.repeat(np.arange(len(lengths), dtype=np.int32), lengths)
+        piece.columns["item"] = columns.pooled(
+            np.arange(len(lengths), dtype=np.int32).repeat(lengths)
+        )
 
 
 def _facts(owners: pa.Array, column: pa.Array) -> dict[str, str]:

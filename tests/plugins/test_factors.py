@@ -13,7 +13,7 @@ from recsys_core.testing import generated_ratings
 from recsys_plugins.predictors.factors import probit, times
 from recsys_plugins.predictors.factors.layout import sides
 from recsys_plugins.predictors.factors.posterior import Posterior
-from recsys_plugins.predictors.factors.priors import Features, Prior
+from recsys_plugins.predictors.factors.priors import Features, Prior, _sums
 from recsys_plugins.predictors.factors.row_update import update_rows
 from recsys_plugins.predictors.factors.traits import Traits
 from recsys_plugins.predictors.factors.vectors import Vectors
@@ -91,14 +91,30 @@ def test_prior_weights_are_drawn_from_their_gaussian(features):
 
 
 def test_time_effects_move_to_their_groups_shrunk_means(data):
-    term = times.TimeTerm(data, np.arange(len(data)), "user", 10**7)
-    residual, precision = normal(len(data)), term.precision
-    before = pd.Series(residual.copy())
-    groups = before.groupby([data.user, data.time // 10**7])
-    term.draw(residual, 1.0, np.random.default_rng(0))
-    wanted = groups.transform("sum") / (groups.transform("size") + precision)
-    np.testing.assert_allclose(term.mean[term.group], wanted, atol=1e-6)
-    np.testing.assert_allclose(residual, before - term.effect[term.group], atol=1e-6)
+    lengths, residual = [10**7, 3 * 10**7], normal(len(data))
+    side, left = (
+        times.Periods(data, np.arange(len(data)), "user", lengths),
+        pd.Series(residual.copy()),
+    )
+    precision = side.terms[0].precision
+    side.draw(residual, 1.0, np.random.default_rng(0))
+    for term, length in zip(side.terms, lengths, strict=True):
+        groups, group = left.groupby([data.user, data.time // length]), term.group[side.cell]
+        wanted = groups.transform("sum") / (groups.transform("size") + precision)
+        np.testing.assert_allclose(term.mean[group], wanted, atol=1e-6)
+        left = left - term.effect[group]
+    np.testing.assert_allclose(residual, left, atol=1e-6)
+
+
+def test_sums_over_many_users_match_scipy():
+    random = np.random.RandomState(0)
+    frame = pd.DataFrame(
+        {"user": np.arange(80_000) // 2, "item": random.zipf(1.5, 80_000), "rating": 1}
+    )
+    data = recsys_core.load(frame)
+    users, items, _ = sides(data)
+    values = normal(len(users), 3)
+    np.testing.assert_allclose(_sums(items, values), data.matrix()[:-1, :-1].T @ values, atol=1e-2)
 
 
 def test_the_tabulated_normal_functions_match_scipy():

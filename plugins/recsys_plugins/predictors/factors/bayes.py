@@ -81,7 +81,7 @@ class Bayes(Predictor):
 
     def memory(self, train: Dataset) -> float:
         rows, rank = train.n_users + train.n_items, self._size(train)[0]
-        return len(train) * (44 if train.has_times else 30) + rows * (rank + 1) * 90
+        return len(train) * (38 if train.has_times else 28) + rows * (rank + 1) * 80
 
     def fit(self, train: Dataset) -> State:
         rank, sweeps = self._size(train)

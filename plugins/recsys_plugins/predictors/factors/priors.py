@@ -13,6 +13,7 @@ from recsys_plugins.predictors.factors.traits import Traits
 HELD_PRECISION, HELD_SWEEPS = 10.0, 10
 """Precisions stay put at first, while the factors are still noise."""
 _CONSTANT_PRECISION = 1.0
+_CACHEFUL = 4096  # rows
 
 
 class Features:
@@ -102,17 +103,25 @@ def _sums(side: Side, values: Array) -> Array:
 
 @fast_kernel
 def _add_rows(first: int, stop: int, start: Array, other: Array, values: Array, out: Array) -> None:
-    for row in range(first, stop):
-        total, rows = out[row], other[start[row] : start[row + 1]]
-        whole = len(rows) - len(rows) % 8
-        for n in range(0, whole, 8):  # eight at a time, to spread the cost of starting the loop
-            a, b = values[np.uint32(rows[n])], values[np.uint32(rows[n + 1])]
-            c, d = values[np.uint32(rows[n + 2])], values[np.uint32(rows[n + 3])]
-            e, f = values[np.uint32(rows[n + 4])], values[np.uint32(rows[n + 5])]
-            g, h = values[np.uint32(rows[n + 6])], values[np.uint32(rows[n + 7])]
-            for k in range(len(total)):
-                total[k] += a[k] + b[k] + c[k] + d[k] + e[k] + f[k] + g[k] + h[k]
-        for n in range(whole, len(rows)):
-            a = values[np.uint32(rows[n])]
-            for k in range(len(total)):
-                total[k] += a[k]
+    """Take many values a cacheful at a time, which is easy as an item's users are in order."""
+    block = _CACHEFUL if len(values) > 8 * _CACHEFUL else len(values)
+    done = start[first:stop].copy()
+    for limit in range(block, len(values) + block, block):
+        for row in range(first, stop):
+            total, rows = out[row], other[done[row - first] : start[row + 1]]
+            count = len(rows) if limit >= len(values) else 0
+            while count + 8 <= len(rows) and rows[count] < limit:
+                count += 8
+            whole = count - count % 8
+            done[row - first] += count
+            for n in range(0, whole, 8):  # eight at a time, to spread the cost of starting the loop
+                a, b = values[np.uint32(rows[n])], values[np.uint32(rows[n + 1])]
+                c, d = values[np.uint32(rows[n + 2])], values[np.uint32(rows[n + 3])]
+                e, f = values[np.uint32(rows[n + 4])], values[np.uint32(rows[n + 5])]
+                g, h = values[np.uint32(rows[n + 6])], values[np.uint32(rows[n + 7])]
+                for k in range(len(total)):
+                    total[k] += a[k] + b[k] + c[k] + d[k] + e[k] + f[k] + g[k] + h[k]
+            for n in range(whole, count):
+                a = values[np.uint32(rows[n])]
+                for k in range(len(total)):
+                    total[k] += a[k]

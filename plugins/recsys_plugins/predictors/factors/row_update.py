@@ -10,6 +10,8 @@ import numpy as np
 from recsys_core import Array, fast_kernel, over_rows
 from recsys_plugins.predictors.factors.layout import Side
 
+_CACHED_ROWS = 30_000
+
 
 def update_rows(
     side: Side,
@@ -74,9 +76,12 @@ def _update(
         for k in range(width):
             for n in range(count, padded):
                 buffer[k * stride + n] = 0
-        for n in range(padded):
-            at = place[begin + n] if len(place) and n < count else begin + n
-            errors[n] = residual[at] if n < count else 0
+        own = place[begin : begin + count]
+        for n in range(len(own)):
+            errors[n] = residual[np.uint32(own[n])]
+        for n in range(0 if len(own) else count):
+            errors[n] = residual[begin + n]
+        errors[count:padded] = 0
 
         for k in range(width):
             x, e = buffer[k * stride : k * stride + padded], errors[:padded]
@@ -93,16 +98,23 @@ def _update(
             for n in range(len(x)):
                 e[n] -= step * x[n]
 
-        for n in range(count):
-            residual[place[begin + n] if len(place) else begin + n] = errors[n]
+        for n in range(len(own)):
+            residual[np.uint32(own[n])] = errors[n]
+        for n in range(0 if len(own) else count):
+            residual[begin + n] = errors[n]
 
 
 @fast_kernel
 def _gather(vectors: Array, rows: Array, buffer: Array, stride: int) -> None:
     """Coordinate k of row n goes to `buffer[k * stride + n]`. A bias is multiplied by 1."""
     one, step, count = np.uint64(1), np.uint64(stride), np.uint64(len(rows))
-    whole = count - count % np.uint64(4)
+    whole, touched = count - count % np.uint64(4), np.float32(0)
     for n in range(np.uint64(0), whole, np.uint64(4)):
+        if len(vectors) > _CACHED_ROWS and n % np.uint64(64) == 0:
+            # Touching the next rows in a tight loop lets their trips to memory overlap.
+            for row in rows[n : n + np.uint64(64)]:
+                ahead = vectors[np.uint32(row)]
+                touched += ahead[0] + ahead[len(ahead) // 2] + ahead[-1]
         two, three = one + one, one + one + one
         a, b = vectors[np.uint32(rows[n])], vectors[np.uint32(rows[n + one])]
         c, d = vectors[np.uint32(rows[n + two])], vectors[np.uint32(rows[n + three])]
@@ -119,3 +131,4 @@ def _gather(vectors: Array, rows: Array, buffer: Array, stride: int) -> None:
             buffer[k * step + n] = vectors[rows[n], k]
     for n in range(count):
         buffer[n] = 1
+    buffer[count] = touched  # padding, but the compiler must now keep the touches

@@ -10,10 +10,12 @@ from recsys_plugins.predictors.factors.posterior import Posterior
 from recsys_plugins.predictors.factors.priors import HELD_SWEEPS, Features, Prior, draw_precision
 from recsys_plugins.predictors.factors.probit import Probit
 from recsys_plugins.predictors.factors.row_update import update_rows
-from recsys_plugins.predictors.factors.times import time_terms
+from recsys_plugins.predictors.factors.times import periods
 from recsys_plugins.predictors.factors.traits import Traits
 
 _CG_STEPS = 4
+_LARGE = 20_000_000
+"""Past this many ratings, the priors' weights take half of a sweep's time, so they wait a turn."""
 
 
 class Block:
@@ -36,8 +38,9 @@ class Block:
             self.side, self.vectors, others.vectors, residual, *prior, self.means, precision
         )
 
-    def draw_prior(self, settled: bool) -> None:
-        self.prior.draw_weights(self.vectors, self.random)
+    def draw_prior(self, weights: bool, settled: bool) -> None:
+        if weights:
+            self.prior.draw_weights(self.vectors, self.random)
         if settled:
             self.prior.draw_precisions(self.vectors, self.random)
         # The next draw's noise is made here, where it overlaps with other work.
@@ -58,7 +61,8 @@ class Sampler:
         self.users = Block(users, items, Traits.of_users(train), rank, streams[0])
         self.items = Block(items, users, Traits.of_items(train), rank, streams[1])
         self.items.vectors[:, 1:] = 0.1 * self.random.standard_normal((len(items), rank))
-        self.times = time_terms(train, order)
+        self.periods = periods(train, order)
+        self.times = [term for side in self.periods for term in side.terms]
         self.noise_precision, self.sweeps = 1.0, 0
         self.probit: Probit | None = None
         self.residual = train.rating[order]
@@ -77,7 +81,10 @@ class Sampler:
 
     def sweep(self) -> None:
         users, items, residual, random = self.users, self.items, self.residual, self.random
-        settled = self.sweeps >= HELD_SWEEPS
+        settled, weights = (
+            self.sweeps >= HELD_SWEEPS,
+            len(residual) < _LARGE or self.sweeps % 2 == 0,
+        )
         if self.probit:
             self.probit.draw(residual, users.vectors, users.prior, random)
             if settled:
@@ -87,13 +94,17 @@ class Sampler:
             self.noise_precision = float(draw_precision(len(residual), squares, random))
         users.draw(items, residual, self.noise_precision)
         items.draw(users, residual, self.noise_precision)
-        priors = (partial(block.draw_prior, settled) for block in (users, items))
-        list(side_by_side(*priors, self._draw_times))
+        steps = (
+            partial(users.draw_prior, weights, settled),
+            self._draw_times,
+            partial(items.draw_prior, weights, settled),
+        )
+        list(side_by_side(*steps))
         self.sweeps += 1
 
     def _draw_times(self) -> None:
-        for term in self.times:
-            term.draw(self.residual, self.noise_precision, self.random)
+        for side in self.periods:
+            side.draw(self.residual, self.noise_precision, self.random)
 
     def keep(self, posterior: Posterior) -> None:
         """Count the latest sweep towards the stored model."""

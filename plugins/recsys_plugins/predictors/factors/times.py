@@ -4,19 +4,23 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from recsys_core import DAY, NO_TIME, Array, Dataset, Pairs, fast_kernel, find, plural, spans
+from recsys_core import DAY, NO_TIME, Array, Dataset, Pairs, fast_kernel, find, plural, spans, track
 from recsys_plugins.predictors.factors.priors import HELD_PRECISION, draw_precision
 
-PERIODS = (
-    *(("user", seconds) for seconds in (1, 60, 600, DAY, 30 * DAY)),
-    *(("item", seconds) for seconds in (30 * DAY, 365 * DAY)),
-)
+PERIODS = {"user": (1, 60, 600, DAY, 30 * DAY), "item": (30 * DAY, 360 * DAY)}
+"""Each length is a multiple of the one before, so that the periods nest."""
 _UNITS = (DAY, "day"), (60, "minute"), (1, "second")
+_BITS = 35  # of a key, for the period
 
 
 def _keys(pairs: Pairs, side: str, seconds: int) -> Array:
-    keys = (getattr(pairs, side).astype(np.int64) << 34) + pairs.time // seconds
+    keys = (getattr(pairs, side).astype(np.int64) << _BITS) + pairs.time // seconds
     return np.where(pairs.time == NO_TIME, NO_TIME, keys)
+
+
+def _distinct(keys: Array) -> Array:
+    keys = np.sort(keys)
+    return np.asarray(keys[np.append(True, keys[1:] != keys[:-1]) & (keys != NO_TIME)])
 
 
 @dataclass(frozen=True)
@@ -39,37 +43,26 @@ class TimeEffect:
         return find(self.keys, _keys(pairs, self.side, self.seconds))
 
 
-class TimeTerm:
-    """One length of period while sampling."""
+class Term:
+    """One length of period while sampling. It sees cells, the shortest periods, not ratings."""
 
-    def __init__(self, train: Dataset, order: Array, side: str, seconds: int) -> None:
-        self.side, self.seconds = side, seconds
-        pieces = list(spans(len(train), 1 << 22))
-        keys = np.concatenate(
-            [np.unique(_keys(train.pairs[s], side, seconds), return_counts=True)[0] for s in pieces]
-        )
-        self.keys = np.unique(keys[keys != NO_TIME], return_counts=True)[0]
-        self.group = np.empty(len(train), np.int32)  # -1 for a rating without a time
-        for span in pieces:
-            self.group[span] = find(self.keys, _keys(train.pairs[order[span]], side, seconds))
-        self.counts = _group_sums(self.group, np.ones(len(train), np.float32), len(self.keys))
+    def __init__(self, side: str, seconds: int, cell_keys: Array, cell_counts: Array) -> None:
+        self.side, self.seconds, self.keys = side, seconds, _distinct(cell_keys)
+        self.group = np.searchsorted(self.keys, cell_keys).astype(np.int32)
+        self.counts = _group_sums(self.group, cell_counts, len(self.keys))
         self.effect: Array = np.zeros(len(self.keys), np.float32)
-        self.precision = 2 * HELD_PRECISION
-        self.mean = self.effect
-        self._total, self._total_precision, self._kept = (
-            np.zeros(len(self.keys), np.float32),
-            0.0,
-            0,
-        )
+        self.mean, self.precision = self.effect, 2 * HELD_PRECISION
+        self._total, self._total_precision, self._kept = np.zeros_like(self.effect), 0.0, 0
 
-    def draw(self, residual: Array, noise_precision: float, random: np.random.Generator) -> None:
-        sums = _group_sums(self.group, residual, len(self.keys)) + self.counts * self.effect
+    def draw(self, cell_sums: Array, noise_precision: float, random: np.random.Generator) -> Array:
+        """New effects, given each cell's sum of residuals. Returns each cell's change."""
+        sums = _group_sums(self.group, cell_sums, len(self.keys)) + self.counts * self.effect
         precision = noise_precision * self.counts + self.precision
         self.mean = noise_precision * sums / precision
-        effect = self.mean + random.standard_normal(len(sums), np.float32) / np.sqrt(precision)
-        _subtract(residual, self.group, np.append(effect - self.effect, np.float32(0)))
-        self.effect = effect
-        self.precision = float(draw_precision(len(effect), np.sum(np.square(effect)), random))
+        before = self.effect
+        self.effect = self.mean + random.standard_normal(len(sums), np.float32) / np.sqrt(precision)
+        self.precision = float(draw_precision(len(sums), np.sum(np.square(self.effect)), random))
+        return np.asarray((self.effect - before).take(self.group))
 
     def keep(self) -> None:
         self._total += self.mean
@@ -77,22 +70,45 @@ class TimeTerm:
         self._kept += 1
 
     def fitted(self, noise_precision: float) -> TimeEffect:
-        counts, mean = np.append(self.counts, 0), np.append(self._total / self._kept, 0)
+        counts, mean = np.pad(self.counts, (0, 1)), np.pad(self._total / self._kept, (0, 1))
         variance = 1 / (noise_precision * counts + self._total_precision / self._kept)
-        return TimeEffect(
-            self.side, self.seconds, self.keys, mean.astype(np.float32), variance.astype(np.float32)
+        return TimeEffect(self.side, self.seconds, self.keys, mean, variance)
+
+
+class Periods:
+    """One side's terms, which share a single pass over the ratings."""
+
+    def __init__(self, train: Dataset, order: Array, side: str, lengths: list[int]) -> None:
+        pieces, shortest = list(spans(len(train), 1 << 22)), lengths[0]
+        keys = _distinct(
+            np.concatenate([_distinct(_keys(train.pairs[s], side, shortest)) for s in pieces])
         )
+        self.cell = np.empty(len(train), np.int32)  # -1 for a rating without a time
+        for span in track(pieces, f"Grouping by {side} and time"):
+            self.cell[span] = find(keys, _keys(train.pairs[order[span]], side, shortest))
+        self.counts = _group_sums(self.cell, np.ones(len(train), np.float32), len(keys))
+        owner = (keys + (1 << _BITS - 1)) >> _BITS
+        starts = Pairs(owner, owner, (keys - (owner << _BITS)) * shortest)
+        self.terms = [Term(side, n, _keys(starts, side, n), self.counts) for n in lengths]
+
+    def draw(self, residual: Array, noise_precision: float, random: np.random.Generator) -> None:
+        sums = _group_sums(self.cell, residual, len(self.counts))
+        change = np.zeros(len(sums) + 1, np.float32)
+        for term in self.terms:
+            change[:-1] += term.draw(sums - self.counts * change[:-1], noise_precision, random)
+        _subtract(residual, self.cell, change)
 
 
-def time_terms(train: Dataset, order: Array) -> list[TimeTerm]:
-    """The terms that the times can tell apart: dates say nothing of minutes."""
+def periods(train: Dataset, order: Array) -> list[Periods]:
+    """With the lengths that the times can tell apart: dates say nothing of minutes."""
     if not train.has_times:
         return []
     times = train.pairs.time[:: 1 + len(train) // 100_000]
     times = times[times != NO_TIME]
-    step = int(np.gcd.reduce(times - times[:1], initial=0)) or DAY
+    step = min(int(np.gcd.reduce(times - times[:1], initial=0)) or DAY, DAY)
     return [
-        TimeTerm(train, order, side, length) for side, length in PERIODS if length >= min(step, DAY)
+        Periods(train, order, side, [n for n in lengths if n >= step])
+        for side, lengths in PERIODS.items()
     ]
 
 
