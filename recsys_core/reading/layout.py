@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from recsys_core.errors import RecsysError
 from recsys_core.reading import limits, roles
 from recsys_core.reading.text import Block
-from recsys_core.reading.values import NUMBER
+from recsys_core.reading.values import NUMBER, number
 
 SEPARATORS = ("::", "\t", ";", ",", "|", " ")
 UNIT = "\x1f"  # stands in for `::`, as parsers take one character
@@ -91,10 +91,12 @@ def sniff(block: Block, names: str | None = None) -> Layout:
     header, skip = _find_header(rows, width, names)
     if heads and (header is None or skip <= heads[0]) and (len(heads) > 1 or width < 4):
         early = [cells for offset, cells in rows if offset < heads[0]]
-        if not any(_is_data(cells) for cells in early):
-            rest = [cells for offset, cells in rows if offset > heads[0]]
+        rest = [cells for offset, cells in rows if offset > heads[0]]
+        # Below a title such as `Ratings:`, the third cell is a rating and not a time.
+        rated = width == 3 and all(abs(number(cells[-1])) <= 100 for cells in rest)
+        if not any(map(_is_data, early)) and not (rated and len(heads) == 1):
             return Layout(separator, width, None, heads[0], len(early), True, rest)
-    above = sum(offset < skip for offset, _ in rows) - (header is not None)
+    above = sum(offset < skip for offset in [*heads, *dict(rows)]) - (header is not None)
     rest = [cells for offset, cells in rows if offset >= skip]
     return Layout(separator, width, header, skip, above, False, rest)
 

@@ -16,8 +16,7 @@ from recsys_core.feedback import log
 from recsys_core.reading.text import Block
 from recsys_core.reading.values import AmbiguousDates, Clock
 
-_CELL = r'(?: *"((?:[^"]|"")*)" *|([^,;\t|":]*:?) *)'
-_LINE = re.compile(rf"{_CELL}(?:[,;\t|](.*?))??[\s,;|]*")
+_LINE = re.compile(r'(?:"((?:[^"]|"")*+)"|([^,;\t|":]*+:?)) *+(?:[,;\t|](.*))?')
 _SPACED_TIME = re.compile(r"(\d+) +(\d.*)")
 _PLAIN_BYTES = (string.ascii_letters + string.digits + "\n:,-_").encode()
 _COMMA = re.compile(rb",(?:(?<=\n,)|(?![\d-]+\n))")  # one that is not before a date
@@ -142,7 +141,7 @@ def _tidied(block: Block, opened: bool) -> bytes:
 
 def _cells(line: str) -> tuple[str | None, str]:
     """A line's id and the rest of it. The id is None if its quotes do not pair up."""
-    line = line.strip(" ")
+    line = line.lstrip(" ").rstrip(" \t,;|")
     if line.startswith('"') and line.endswith('":'):
         line = line[:-2] + ':"'
     if spaced := _SPACED_TIME.fullmatch(line):

@@ -59,7 +59,7 @@ def table_ratings(table: Table, options: ReadOptions, source: Source) -> Dataset
     tally = {"empty ratings": found.empty_ratings, "lines above the table": table.above}
     notes = [*column_roles.guesses(table.header, roles, options.columns), *_strays(found.rating)]
     if source.items and items.keys().isdisjoint(found.items.labels):
-        notes.append(f"no id in {source.items.name} is that of a rated item")
+        notes.append(f"{source.items.name} gives no title, year or genre for any rated item")
     tally |= dict.fromkeys(notes, 1)
     data = without_duplicates(Dataset(found.user, found.item, found.rating, found.time, catalog))
     return replace(data, tally={name: n for name, n in (tally | data.tally).items() if n})

@@ -64,8 +64,6 @@ def read_items(path: Path) -> dict[str, Item]:
     }
     if header and "genres" not in named:
         facts["genres"] = _flagged_genres(header, rows, key, taken={key, *named.values()})
-    if not any(text for texts in facts.values() for text in texts.values()):
-        raise RecsysError(f"{path}: no titles or genres found. Head its columns item,title,genres.")
     return describe_items(facts)
 
 

@@ -101,6 +101,13 @@ def test_workbooks_parquet_and_frames_read_as_the_clean_file():
         pd.testing.assert_frame_equal(read(source), CLEAN)
 
 
+def test_a_title_that_ends_in_a_colon_is_not_a_movie(write):
+    bare = CLEAN.drop(columns="time")
+    pd.testing.assert_frame_equal(
+        read(write("r.csv", "Ratings:\n" + table(bare, header=False))), bare
+    )
+
+
 def test_columns_can_be_named_by_order_or_by_header(write):
     odd = CLEAN[["item", "time", "user", "rating"]].set_axis(["a", "b", "c", "d"], axis=1)
     by_order = read(write("1.csv", table(odd, header=False)), columns="item,time,user,rating")
@@ -204,7 +211,7 @@ def test_a_stray_rating_and_titles_that_match_nothing_are_pointed_out(cli, write
     data = write("r.csv", table(frame.iloc[:, :3]))
     notes = cli("build", "-d", data, "--items", write("t.csv", "item,title\n001,A\n")).err
     assert "a rating of 45 stretches the scale of 1 to 5" in notes
-    assert "no id in t.csv" in notes
+    assert "t.csv gives no title" in notes
 
 
 def test_a_frames_columns_may_be_in_its_index_or_be_named_by_a_dict():

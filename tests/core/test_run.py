@@ -80,9 +80,10 @@ def test_a_time_on_the_line_overrides_the_held_out_one(cli, write):
         ("1:\n7:8\n", ["line 2", "not a probe line"]),
         ("1:\n,2005-01-01\n", ["line 2", "not a probe line"]),
         ("1:\n7,01/02/2005\n", ["line 2", "--dates"]),
+        ("1:\n7" + " " * 500_000 + '"', ["line 2", "not a probe line"]),
         ("1:\n" + "7" * 2_000_000, ["line 2", "1 MB"]),
     ],
-    ids=range(10),
+    ids=range(11),
 )
 def test_a_bad_probe_gets_one_message(cli, probe, words):
     assert cli("run", stdin=probe).refused(*words)

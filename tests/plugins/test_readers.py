@@ -88,6 +88,11 @@ def test_a_folder_with_several_candidates_is_refused_with_the_list(cli, write):
     )
 
 
+def test_an_unrelated_file_beside_the_ratings_does_not_stop_them(write, ratings, frame):
+    write("products.csv", "sku,price\ni1,9.5\n")
+    assert len(recsys_core.load(ratings)) == len(frame)
+
+
 def test_a_titles_file_can_be_named_and_saved_any_way(write, ratings):
     titles = write(
         "t.txt", "My films\r\n\r\nGenre;Name;Item ID\r\nNoir;Été (2001);i1\r\n".encode("utf-16")

@@ -81,10 +81,8 @@ class Sampler:
 
     def sweep(self) -> None:
         users, items, residual, random = self.users, self.items, self.residual, self.random
-        settled, weights = (
-            self.sweeps >= HELD_SWEEPS,
-            len(residual) < _LARGE or self.sweeps % 2 == 0,
-        )
+        settled = self.sweeps >= HELD_SWEEPS
+        weights = len(residual) < _LARGE or self.sweeps % 2 == 0
         if self.probit:
             self.probit.draw(residual, users.vectors, users.prior, random)
             if settled:
