@@ -16,7 +16,7 @@ from recsys_core.reading.download import movielens_name
 from recsys_core.reading.probes import read_probe
 from recsys_core.reading.text import file_blocks, whole_file
 from recsys_core.request import Request
-from recsys_core.running.comparing import differences, expected_lines, output_lines
+from recsys_core.running.comparing import differences, expected_text, output_lines
 from recsys_core.running.probing import start_run
 from recsys_core.running.runner import nonempty
 
@@ -90,7 +90,7 @@ def _verdict(probe: Path, options: dict[str, Any], update: bool) -> Verdict:
         raise RecsysError(
             f"--update would overwrite {out}, another program's file. Drop --max-rmse."
         )
-    expected = [] if update else expected_lines(out)
+    written = "" if update else expected_text(out)
     request = Request(**options)
     probes = list(nonempty(read_probe(file_blocks(probe), request.dates), str(probe)))
     run, output = start_run(request, probes, decimals)
@@ -99,7 +99,9 @@ def _verdict(probe: Path, options: dict[str, Any], update: bool) -> Verdict:
         with replacing(out) as draft:
             draft.write_bytes(text.encode())
         return Verdict(probe, "updated")
-    ours, notes, problems = output_lines(text), [], []
+    if text == written and max_rmse is None:
+        return Verdict(probe, "passed")
+    ours, expected, notes, problems = output_lines(text), output_lines(written, out), [], []
     if max_rmse is not None:
         theirs = next((f"{line.value:g}" for line in expected if line.kind == "footer"), "none")
         own = "none" if run.rmse is None else f"{run.rmse:.4f}"

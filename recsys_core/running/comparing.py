@@ -47,12 +47,12 @@ def output_lines(text: str, name: object = "our output") -> list[Line]:
     return lines
 
 
-def expected_lines(path: Path) -> list[Line]:
+def expected_text(path: Path) -> str:
     if not path.exists():
         raise RecsysError(f"{path}: the expected file is missing. Write it with --update.")
-    if not (lines := output_lines(whole_file(path).data.decode(), path)):
+    if not (text := whole_file(path).data.decode()).strip():
         raise RecsysError(f"{path}: the expected file is empty. Write it with --update.")
-    return lines
+    return text
 
 
 def differences(
