@@ -57,7 +57,7 @@ class OnDisk:
         items: Path | None = None,
     ) -> None:
         self.store, self.options, self.format, self.items = store, options, format, items
-        self.name = "the bundled sample" if data is None else str(data)
+        self.name = "the generated sample" if data is None else str(data)
         self._scratch: tempfile.TemporaryDirectory[str] | None = None
         if data is None:
             log.info("no --data given: using the bundled sample, which is generated")

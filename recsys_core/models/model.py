@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -155,7 +155,9 @@ class Model:
         rest = prediction - sum(part.value for part in parts)
         at_edge = prediction in (self.basis.scale.low, self.basis.scale.high)
         label = "clipping to the scale" if at_edge else "everything else"
-        return [*parts, Part(label, rest)] if abs(rest) > 1e-9 else parts
+        if parts and abs(rest) <= 1e-6 * (self.basis.scale.high - self.basis.scale.low):
+            return [replace(parts[0], value=parts[0].value + rest), *parts[1:]]  # only rounding
+        return [*parts, Part(label, rest)]
 
     def falls_back(self, pairs: Pairs) -> Array:
         """A mask of the pairs whose user or item has no training rating."""
