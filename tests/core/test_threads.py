@@ -14,7 +14,8 @@ class Pools(Predictor):
     def summary(self, state):
         import lightgbm, numba, pyarrow, scipy.linalg, threadpoolctl
         sizes = [pool["num_threads"] for pool in threadpoolctl.threadpool_info()]
-        return {"largest": max(*sizes, numba.get_num_threads(), pyarrow.cpu_count(), thread_count())}
+        sizes += [numba.get_num_threads(), pyarrow.cpu_count(), thread_count()]
+        return {"largest": max(sizes)}
 
 @hookimpl
 def recsys_predictors():
