@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 import threading
+from functools import partial
 
 import numpy as np
 import pytest
@@ -173,7 +174,10 @@ def test_a_terminal_shows_progress_and_ctrl_c_leaves_no_model(spawn, cache_dir):
     pty = pytest.importorskip("pty", reason="needs a pseudo-terminal")
     screen, terminal = pty.openpty()
     environment = os.environ | {"TERM": "xterm"}
-    process = spawn("build", "-p", "bayes:sweeps=1000000", stderr=terminal, env=environment)
+    # A test run in the background inherits an ignored SIGINT, and would pass that on.
+    listening = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    options = {"stderr": terminal, "env": environment, "preexec_fn": listening}
+    process = spawn("build", "-p", "bayes:sweeps=1000000", **options)
     os.close(terminal)
     shown = b""
     while not (b"Sampling" in shown and b"left" in shown):
