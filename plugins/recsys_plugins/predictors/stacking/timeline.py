@@ -81,7 +81,9 @@ def _nearby(
             own = out[n, s * _PER_SCALE :]
             own[0], own[1], own[2] = weight, total / (weight + 0.5), errors / (weight + 0.5)
             if weight > 0:
-                own[3], own[4] = total / weight, squares / weight - (total / weight) ** 2
+                # Trees would split on rounding error, which differs from one machine to the next.
+                spread = squares / weight - (total / weight) ** 2
+                own[3], own[4] = total / weight, spread if spread > 1e-9 * squares / weight else 0.0
 
         # On each side: how many ratings there are, and the nearest one.
         for side, (count, at) in enumerate(((before - begin, before - 1), (end - after, after))):
