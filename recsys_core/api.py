@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any
 
 from recsys_core.data.dataset import Dataset
 from recsys_core.data.splits import without_rare
-from recsys_core.errors import RecsysError, unknown
 from recsys_core.evaluation.comparison import compare
 from recsys_core.evaluation.tuning import Grid, sweep
 from recsys_core.models.files import open_model
@@ -18,6 +17,7 @@ from recsys_core.plugins.contracts import Evaluator, Predictor
 from recsys_core.plugins.registry import Registry
 from recsys_core.reading.download import movielens_name
 from recsys_core.request import Request
+from recsys_core.runtime.errors import RecsysError, unknown
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -9,7 +9,6 @@ from recsys_core.compute.cluster import Shipped
 from recsys_core.data.dataset import Dataset
 from recsys_core.data.rows import Rows
 from recsys_core.data.splits import Split, without_rare
-from recsys_core.errors import RecsysError
 from recsys_core.holdout import Held, Holdout, divide
 from recsys_core.models.fitting import fit_model
 from recsys_core.models.model import Model
@@ -17,6 +16,7 @@ from recsys_core.origin import InMemory, OnDisk, report_tally
 from recsys_core.plugins.contracts import Plugin, Predictor
 from recsys_core.plugins.registry import Registry
 from recsys_core.running.answers import Answers
+from recsys_core.runtime.errors import RecsysError
 
 
 @dataclass(frozen=True)

@@ -8,17 +8,17 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from recsys_core.caching.atomic import replacing
 from recsys_core.caching.store import Store, digest_of
 from recsys_core.data.dataset import Dataset
-from recsys_core.errors import RecsysError
-from recsys_core.feedback import log, plural
 from recsys_core.models.packing import pack
 from recsys_core.plugins.blame import blamed
 from recsys_core.plugins.contracts import Reader
 from recsys_core.plugins.shelf import BUILT_IN
 from recsys_core.reading import archives, download
 from recsys_core.reading.options import ReadOptions, Source
+from recsys_core.runtime.atomic import replacing
+from recsys_core.runtime.errors import RecsysError
+from recsys_core.runtime.feedback import log, plural
 
 SAMPLE = Path(__file__).parent / "sample" / "netflix"
 

@@ -9,9 +9,7 @@ from typing import Any
 from recsys_core.caching.store import Store, cache_folder
 from recsys_core.data.dataset import Dataset
 from recsys_core.data.splits import Rule
-from recsys_core.errors import RecsysError
 from recsys_core.experiment import Experiment, Trimming
-from recsys_core.feedback import log
 from recsys_core.holdout import Holdout, Listed, read_held
 from recsys_core.models.files import open_model
 from recsys_core.models.model import Model
@@ -19,6 +17,8 @@ from recsys_core.origin import InMemory, OnDisk, report_tally
 from recsys_core.plugins.registry import Registry
 from recsys_core.reading.options import ReadOptions, Source
 from recsys_core.running.answers import Answers
+from recsys_core.runtime.errors import RecsysError
+from recsys_core.runtime.feedback import log
 
 STDIN = "the probe itself"
 _ONLY_FOR_FITTING = (

@@ -3,10 +3,10 @@
 import tempfile
 from pathlib import Path
 
-from recsys_core.errors import RecsysError
 from recsys_core.experiment import Experiment
 from recsys_core.plugins.blame import blamed
 from recsys_core.plugins.contracts import Snapshot
+from recsys_core.runtime.errors import RecsysError
 
 
 def export(

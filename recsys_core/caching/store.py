@@ -11,13 +11,13 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
-from recsys_core.caching.atomic import replacing
-from recsys_core.compute.threads import thread_map
-from recsys_core.errors import RecsysError
-from recsys_core.feedback import log
 from recsys_core.models.packing import Unpacker, pack, read_manifest
 from recsys_core.plugins.registry import Registry
 from recsys_core.reading.text import open_file
+from recsys_core.runtime.atomic import replacing
+from recsys_core.runtime.errors import RecsysError
+from recsys_core.runtime.feedback import log
+from recsys_core.runtime.threads import thread_map
 
 T = TypeVar("T")
 

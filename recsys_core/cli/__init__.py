@@ -9,8 +9,8 @@ import sys
 
 from recsys_core.cli import comparing, exploring, probing, upkeep  # noqa: F401 - they add commands
 from recsys_core.cli.app import app
-from recsys_core.errors import RecsysError
-from recsys_core.feedback import log, printable
+from recsys_core.runtime.errors import RecsysError
+from recsys_core.runtime.feedback import log, printable
 
 
 class _Notes(logging.Handler):

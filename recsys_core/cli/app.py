@@ -80,7 +80,7 @@ def command(
         def invoke(**values: Any) -> None:
             given = {p.name: value for p in shared if (value := values.pop(p.name)) is not None}
             if "threads" in given:
-                from recsys_core.compute.threads import set_threads
+                from recsys_core.runtime.threads import set_threads
 
                 set_threads(given.pop("threads"))
             try:

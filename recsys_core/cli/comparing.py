@@ -8,7 +8,7 @@ import typer
 
 from recsys_core.cli import output
 from recsys_core.cli.app import DATA, HOLDOUT, SETUP, Cluster, Json, command, request_of
-from recsys_core.feedback import log, printable
+from recsys_core.runtime.feedback import log, printable
 
 Predictors = Annotated[
     list[str] | None, typer.Option("--predictor", "-p", metavar="SPEC", help="May be repeated.")

@@ -18,7 +18,7 @@ from recsys_core.cli.app import (
     predictor_option,
     request_of,
 )
-from recsys_core.errors import RecsysError, quoted
+from recsys_core.runtime.errors import RecsysError, quoted
 
 Title = Annotated[str, typer.Argument(help="A title as you would type it, or an id.")]
 

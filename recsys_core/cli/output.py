@@ -9,7 +9,7 @@ import sys
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from recsys_core.feedback import printable
+from recsys_core.runtime.feedback import printable
 
 Row = Mapping[str, Any]
 _FORMULA = re.compile(r"\s*[=@]|\s*[-+](?![\d.,]+(e[-+]?\d+)?$)|[\t\r]")

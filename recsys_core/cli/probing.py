@@ -6,7 +6,6 @@ from typing import Annotated, Any
 
 import typer
 
-from recsys_core.caching.atomic import check_target
 from recsys_core.cli import output
 from recsys_core.cli.app import (
     DATA,
@@ -18,8 +17,9 @@ from recsys_core.cli.app import (
     predictor_option,
     request_of,
 )
-from recsys_core.errors import RecsysError
-from recsys_core.feedback import log, printable
+from recsys_core.runtime.atomic import check_target
+from recsys_core.runtime.errors import RecsysError
+from recsys_core.runtime.feedback import log, printable
 
 Decimals = Annotated[int | None, typer.Option(help="Places in each prediction. Default: 1.")]
 

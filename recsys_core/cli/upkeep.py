@@ -19,7 +19,7 @@ from recsys_core.cli.app import (
     predictor_option,
     request_of,
 )
-from recsys_core.feedback import log, printable
+from recsys_core.runtime.feedback import log, printable
 
 plugins = typer.Typer(rich_markup_mode=None)
 app.add_typer(plugins, name="plugins")

@@ -3,8 +3,8 @@
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, Self, TypeVar
 
-from recsys_core.errors import RecsysError
 from recsys_core.plugins.registry import Registry
+from recsys_core.runtime.errors import RecsysError
 
 T = TypeVar("T")
 R = TypeVar("R")

@@ -11,9 +11,9 @@ from typing import Any
 from distributed import Client, KilledWorker, WorkerPlugin, get_worker
 
 from recsys_core.compute.cluster import Shipped
-from recsys_core.compute.threads import exclusive, in_order, set_threads
-from recsys_core.errors import RecsysError
 from recsys_core.plugins.registry import Registry
+from recsys_core.runtime.errors import RecsysError
+from recsys_core.runtime.threads import exclusive, in_order, set_threads
 
 _CONNECT_SECONDS, _WORKER_SECONDS = 5, 30
 _PREFIX = "recsys-"

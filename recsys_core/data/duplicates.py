@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from recsys_core.compute.threads import thread_map
 from recsys_core.data.arrays import Array, find
 from recsys_core.data.dataset import Dataset
+from recsys_core.runtime.threads import thread_map
 
 _SPAN = 1 << 17
 

@@ -10,7 +10,7 @@ from recsys_core.data.arrays import NO_TIME, Array, find, pair_keys, spans, tota
 from recsys_core.data.catalog import Catalog
 from recsys_core.data.dataset import Dataset
 from recsys_core.data.rows import starts
-from recsys_core.errors import RecsysError, quoted, unknown
+from recsys_core.runtime.errors import RecsysError, quoted, unknown
 
 _EXAMPLES = {"random": "random:0.1", "kfold": "kfold:5", "time": "time:0.1", "last": "last:5"}
 

@@ -9,11 +9,11 @@ import numpy as np
 
 from recsys_core.compute.cluster import task_map
 from recsys_core.data.arrays import Array
-from recsys_core.errors import RecsysError
 from recsys_core.experiment import Experiment
-from recsys_core.feedback import track
 from recsys_core.models.fitting import check_fit, fit_model
 from recsys_core.plugins.contracts import Predictor
+from recsys_core.runtime.errors import RecsysError
+from recsys_core.runtime.feedback import track
 
 
 @dataclass(frozen=True)

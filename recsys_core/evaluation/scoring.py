@@ -8,12 +8,12 @@ import numpy as np
 
 from recsys_core.data.arrays import Array, find, pair_keys, totals
 from recsys_core.data.splits import Split
-from recsys_core.errors import RecsysError
 from recsys_core.evaluation.outcomes import Outcome
-from recsys_core.feedback import log
 from recsys_core.plugins.blame import blamed
 from recsys_core.plugins.contracts import Evaluator, RankingEvaluator, Score, TopLists
 from recsys_core.plugins.registry import Registry
+from recsys_core.runtime.errors import RecsysError
+from recsys_core.runtime.feedback import log
 
 GROUPS = 20
 

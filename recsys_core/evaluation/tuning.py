@@ -7,7 +7,6 @@ from itertools import product
 from typing import Any
 
 from recsys_core.data.splits import Rule
-from recsys_core.errors import RecsysError, quoted
 from recsys_core.evaluation.outcomes import outcomes
 from recsys_core.evaluation.scoring import Metric, list_length
 from recsys_core.experiment import Experiment, Trimming
@@ -15,6 +14,7 @@ from recsys_core.holdout import Holdout
 from recsys_core.origin import InMemory
 from recsys_core.plugins import specs
 from recsys_core.plugins.contracts import Evaluator, Predictor
+from recsys_core.runtime.errors import RecsysError, quoted
 
 MOST_POINTS = 10_000
 Grid = Mapping[str, Any] | Sequence[str] | str

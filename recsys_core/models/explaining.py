@@ -4,11 +4,11 @@ from itertools import accumulate
 from typing import Any
 
 from recsys_core.data.ids import id_text
-from recsys_core.errors import quoted
-from recsys_core.feedback import log
 from recsys_core.models.model import Model
 from recsys_core.plugins.abilities import GivesProbabilities
 from recsys_core.running.queries import pairs_of
+from recsys_core.runtime.errors import quoted
+from recsys_core.runtime.feedback import log
 
 COLUMNS = ["part", "weight", "value", "total", "probability"]
 

@@ -4,15 +4,15 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
-from recsys_core.caching.atomic import replacing
 from recsys_core.data.arrays import Array
 from recsys_core.data.dataset import Dataset
 from recsys_core.data.rows import Rows
-from recsys_core.errors import RecsysError
 from recsys_core.models.model import Model
 from recsys_core.models.packing import Unpacker, pack
 from recsys_core.plugins.blame import blamed
 from recsys_core.plugins.registry import Registry
+from recsys_core.runtime.atomic import replacing
+from recsys_core.runtime.errors import RecsysError
 
 
 def model_arrays(model: Model) -> dict[str, Array]:

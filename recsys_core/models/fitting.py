@@ -3,14 +3,14 @@
 import time
 from functools import partial
 
-from recsys_core.compute.memory import require_memory
-from recsys_core.compute.threads import exclusive
 from recsys_core.data.dataset import Dataset
-from recsys_core.errors import RecsysError
 from recsys_core.models.baseline import Baseline
 from recsys_core.models.model import Basis, Model
 from recsys_core.plugins.blame import blamed
 from recsys_core.plugins.contracts import Predictor
+from recsys_core.runtime.errors import RecsysError
+from recsys_core.runtime.memory import require_memory
+from recsys_core.runtime.threads import exclusive
 
 
 def check_fit(predictor: Predictor, train: Dataset) -> None:

@@ -9,17 +9,17 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from recsys_core.compute.threads import exclusive
 from recsys_core.data.arrays import Array
 from recsys_core.data.catalog import Catalog
 from recsys_core.data.dataset import Pairs
 from recsys_core.data.rows import Rows
 from recsys_core.data.scale import Scale
-from recsys_core.errors import RecsysError
 from recsys_core.models.baseline import Baseline
 from recsys_core.plugins.abilities import Explains, GivesProbabilities, Part, Summarises
 from recsys_core.plugins.blame import blamed
 from recsys_core.plugins.contracts import Predictor
+from recsys_core.runtime.errors import RecsysError
+from recsys_core.runtime.threads import exclusive
 
 if TYPE_CHECKING:
     import pandas as pd

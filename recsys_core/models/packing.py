@@ -14,10 +14,10 @@ from typing import Any, get_args, get_origin, get_type_hints
 import numpy as np
 
 from recsys_core.data.arrays import Array
-from recsys_core.errors import RecsysError
 from recsys_core.models.model import Basis, Model
 from recsys_core.plugins.contracts import Predictor
 from recsys_core.plugins.registry import Registry
+from recsys_core.runtime.errors import RecsysError
 
 VERSION = 1
 """Of the container. Each predictor's state has a version of its own."""

@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from recsys_core.compute.kernels import kernel, over_rows
 from recsys_core.data.arrays import Array, spans, totals
 from recsys_core.data.dataset import Pairs
 from recsys_core.data.rows import Rows
-from recsys_core.errors import RecsysError
 from recsys_core.models.model import Model
 from recsys_core.plugins.abilities import FoldsIn, Ranks
+from recsys_core.runtime.errors import RecsysError
+from recsys_core.runtime.kernels import kernel, over_rows
 
 SUPPORT = 10
 """An item with this many ratings keeps half of its predicted lead over the lowest rating."""

@@ -11,12 +11,12 @@ from recsys_core.compute.cluster import Shipped, task_map
 from recsys_core.data.arrays import Array, spans
 from recsys_core.data.ids import id_text
 from recsys_core.data.rows import Rows
-from recsys_core.errors import RecsysError, quoted, unknown
-from recsys_core.feedback import log, plural, track
 from recsys_core.models import ranking
 from recsys_core.models.files import model_arrays, model_from_arrays
 from recsys_core.models.model import Model
 from recsys_core.plugins.registry import Registry
+from recsys_core.runtime.errors import RecsysError, quoted, unknown
+from recsys_core.runtime.feedback import log, plural, track
 
 COLUMNS = ["user", "item", "title", "score"]
 NEW_PERSON = "you"

@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 
 from recsys_core.data.arrays import Array, totals
-from recsys_core.errors import RecsysError
 from recsys_core.models.model import Model
 from recsys_core.plugins.abilities import HasItemVectors
+from recsys_core.runtime.errors import RecsysError
 
 COLUMNS = ["item", "title", "score"]
 

@@ -12,8 +12,8 @@ from rapidfuzz.distance import OSA
 from recsys_core.data.arrays import Array
 from recsys_core.data.catalog import Catalog
 from recsys_core.data.ids import id_text
-from recsys_core.errors import RecsysError, quoted
-from recsys_core.feedback import log
+from recsys_core.runtime.errors import RecsysError, quoted
+from recsys_core.runtime.feedback import log
 
 _ARTICLES = "the|a|an|la|le|les|el|los|las|il|der|die|das|l"
 _LAST_ARTICLE = re.compile(rf", ({_ARTICLES})'?\s*(?=$|:)")

@@ -4,7 +4,7 @@ import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from recsys_core.errors import RecsysError
+from recsys_core.runtime.errors import RecsysError
 
 
 @contextmanager

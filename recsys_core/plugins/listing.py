@@ -2,10 +2,10 @@
 
 from typing import Any, Literal, get_args, get_origin
 
-from recsys_core.errors import RecsysError
-from recsys_core.feedback import log
 from recsys_core.plugins import specs
 from recsys_core.plugins.registry import Registry
+from recsys_core.runtime.errors import RecsysError
+from recsys_core.runtime.feedback import log
 
 
 def describe(registry: Registry) -> list[dict[str, Any]]:

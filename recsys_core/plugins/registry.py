@@ -12,13 +12,13 @@ from typing import Any
 
 import pluggy
 
-from recsys_core.errors import RecsysError
-from recsys_core.feedback import log
 from recsys_core.plugins import hooks
 from recsys_core.plugins.abilities import StoresArrays
 from recsys_core.plugins.blame import blamed
 from recsys_core.plugins.contracts import CacheBuilder, Evaluator, Predictor, Reader
 from recsys_core.plugins.shelf import BUILT_IN, Shelf
+from recsys_core.runtime.errors import RecsysError
+from recsys_core.runtime.feedback import log
 
 _CORE = Path(__file__).parents[1]
 _LIBRARIES = (sys.prefix, sys.base_prefix, str(_CORE))

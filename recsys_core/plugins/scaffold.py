@@ -4,8 +4,8 @@ import re
 from pathlib import Path
 from string import Template
 
-from recsys_core.errors import RecsysError, quoted
 from recsys_core.plugins.registry import Registry
+from recsys_core.runtime.errors import RecsysError, quoted
 
 _TEMPLATES = Path(__file__).parent / "template"
 

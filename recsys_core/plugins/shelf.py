@@ -7,12 +7,12 @@ from typing import Any, Generic, TypeVar
 
 from pydantic import ValidationError
 
-from recsys_core.errors import RecsysError, quoted, unknown
-from recsys_core.feedback import log
 from recsys_core.plugins import specs
 from recsys_core.plugins.blame import blamed
 from recsys_core.plugins.contracts import Plugin
 from recsys_core.plugins.hooks import Lazy
+from recsys_core.runtime.errors import RecsysError, quoted, unknown
+from recsys_core.runtime.feedback import log
 
 P = TypeVar("P", bound=Plugin)
 BUILT_IN = "builtin"

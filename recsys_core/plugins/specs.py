@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from recsys_core.errors import RecsysError, quoted
+from recsys_core.runtime.errors import RecsysError, quoted
 
 _SPEC = re.compile(r"\s*([^:\[\]]+?)\s*(?::(.*)|\[(.*)\]\s*)?", re.DOTALL)
 

@@ -7,10 +7,10 @@ from collections.abc import Iterator
 from pathlib import Path, PureWindowsPath
 from typing import IO
 
-from recsys_core.errors import RecsysError, quoted
-from recsys_core.feedback import track
-from recsys_core.reading import limits
 from recsys_core.reading.unpacking import WORKBOOK_MEMBER, damage
+from recsys_core.runtime import limits
+from recsys_core.runtime.errors import RecsysError, quoted
+from recsys_core.runtime.feedback import track
 
 
 def is_archive(path: Path) -> bool:

@@ -9,9 +9,9 @@ from pathlib import Path
 import pyarrow as pa
 from pyarrow import csv
 
-from recsys_core.errors import RecsysError, quoted
 from recsys_core.reading.layout import BLOCK_HEAD, UNIT, Layout, checked_records, filled, sniff
 from recsys_core.reading.text import BLOCK_BYTES, Block, file_blocks
+from recsys_core.runtime.errors import RecsysError, quoted
 
 _SPACED_QUOTE = re.compile(rb'(?m)(^|[,;|\t]) +"')
 

@@ -4,8 +4,8 @@ import os
 import re
 from pathlib import Path
 
-from recsys_core.errors import RecsysError
-from recsys_core.feedback import log
+from recsys_core.runtime.errors import RecsysError
+from recsys_core.runtime.feedback import log
 
 SIZES = ("100k", "1m", "10m", "20m", "25m", "32m", "latest-small")
 _SITE = "https://files.grouplens.org/datasets/movielens"

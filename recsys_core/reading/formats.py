@@ -4,10 +4,10 @@ import os
 import re
 from pathlib import Path
 
-from recsys_core.errors import RecsysError
 from recsys_core.reading.layout import Layout, sniff
 from recsys_core.reading.text import first_block, open_file
 from recsys_core.reading.values import number
+from recsys_core.runtime.errors import RecsysError
 
 _ENDINGS = r"(\.(txt|csv|tsv|dat|xlsx|parquet))?(\.(gz|bz2|xz|zip))?"
 

@@ -7,10 +7,11 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from recsys_core.errors import RecsysError
-from recsys_core.reading import limits, roles
+from recsys_core.reading import roles
 from recsys_core.reading.text import Block
 from recsys_core.reading.values import NUMBER, number
+from recsys_core.runtime import limits
+from recsys_core.runtime.errors import RecsysError
 
 SEPARATORS = ("::", "\t", ";", ",", "|", " ")
 UNIT = "\x1f"  # stands in for `::`, as parsers take one character

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from recsys_core.errors import unknown
+from recsys_core.runtime.errors import unknown
 
 
 @dataclass(frozen=True)

@@ -8,16 +8,17 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from recsys_core.compute.threads import thread_map
 from recsys_core.data.arrays import NO_TIME, Array, spans
 from recsys_core.data.ids import Ids, clean_id
-from recsys_core.errors import BadValue, RecsysError
-from recsys_core.feedback import progress
-from recsys_core.reading import columns, limits
+from recsys_core.reading import columns
 from recsys_core.reading.columns import Coded
 from recsys_core.reading.roles import ATTRIBUTES, PAIR
 from recsys_core.reading.tables import Part, Table
 from recsys_core.reading.values import Clock
+from recsys_core.runtime import limits
+from recsys_core.runtime.errors import BadValue, RecsysError
+from recsys_core.runtime.feedback import progress
+from recsys_core.runtime.threads import thread_map
 
 
 @dataclass

@@ -11,10 +11,10 @@ import numpy as np
 from recsys_core.data.arrays import NO_TIME, Array
 from recsys_core.data.dataset import Dataset, Pairs
 from recsys_core.data.ids import Ids, clean_id
-from recsys_core.errors import BadValue, RecsysError, quoted
-from recsys_core.feedback import log
 from recsys_core.reading.text import Block
 from recsys_core.reading.values import AmbiguousDates, Clock
+from recsys_core.runtime.errors import BadValue, RecsysError, quoted
+from recsys_core.runtime.feedback import log
 
 _LINE = re.compile(r'(?:"((?:[^"]|"")*+)"|([^,;\t|":]*+:?)) *+(?:[,;\t|](.*))?')
 _SPACED_TIME = re.compile(r"(\d+) +(\d.*)")

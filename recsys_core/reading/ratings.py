@@ -11,7 +11,6 @@ from recsys_core.data.dataset import Dataset
 from recsys_core.data.duplicates import without_duplicates
 from recsys_core.data.ids import Ids
 from recsys_core.data.scale import MOST_LEVELS
-from recsys_core.errors import RecsysError
 from recsys_core.reading import roles as column_roles
 from recsys_core.reading import side
 from recsys_core.reading.formats import is_probe
@@ -19,6 +18,7 @@ from recsys_core.reading.options import ReadOptions, Source
 from recsys_core.reading.pairs import Columns, read_columns
 from recsys_core.reading.tables import Table, open_table
 from recsys_core.reading.values import number
+from recsys_core.runtime.errors import RecsysError
 
 _NEEDED = ("user", "item", "rating")
 

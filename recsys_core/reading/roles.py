@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from recsys_core.errors import RecsysError, quoted, unknown
+from recsys_core.runtime.errors import RecsysError, quoted, unknown
 
 _USERS = (
     "user customer cust reviewer rater member account student learner person visitor viewer client "

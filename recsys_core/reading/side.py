@@ -7,12 +7,12 @@ from pathlib import Path
 
 from recsys_core.data.catalog import Item
 from recsys_core.data.ids import clean_id
-from recsys_core.errors import RecsysError, quoted
 from recsys_core.reading import roles
 from recsys_core.reading.formats import is_parquet
 from recsys_core.reading.layout import checked_records, sniff
 from recsys_core.reading.text import whole_file
 from recsys_core.reading.values import is_missing, number
+from recsys_core.runtime.errors import RecsysError, quoted
 
 Facts = Mapping[str, Mapping[str, str]]
 """For each role, such as `title` or `age`, the text of each id."""

@@ -8,11 +8,11 @@ from typing import Any, Protocol
 import pyarrow as pa
 
 from recsys_core.data.ids import cell_text, id_text
-from recsys_core.errors import RecsysError
 from recsys_core.reading.chunks import file_chunks
 from recsys_core.reading.formats import is_parquet
 from recsys_core.reading.layout import sniff
 from recsys_core.reading.text import first_block
+from recsys_core.runtime.errors import RecsysError
 
 _BATCH_ROWS = 1 << 19
 

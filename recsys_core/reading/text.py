@@ -9,9 +9,9 @@ from typing import IO
 
 import numpy as np
 
-from recsys_core.errors import RecsysError
-from recsys_core.reading import limits
 from recsys_core.reading.unpacking import pieces
+from recsys_core.runtime import limits
+from recsys_core.runtime.errors import RecsysError
 
 BLOCK_BYTES = 8 << 20
 

@@ -7,8 +7,8 @@ from importlib import import_module
 from itertools import chain
 from typing import IO, Any
 
-from recsys_core.errors import RecsysError
-from recsys_core.reading import limits
+from recsys_core.runtime import limits
+from recsys_core.runtime.errors import RecsysError
 
 _COMPRESSIONS = {b"\x1f\x8b": "gzip", b"BZh91AY": "bz2", b"\xfd7zXZ\0": "lzma"}
 _COMPRESSIONS |= {b"BZh%d1AY" % level: "bz2" for level in range(1, 9)}

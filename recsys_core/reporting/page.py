@@ -7,11 +7,11 @@ from pathlib import Path
 
 import jinja2
 
-from recsys_core.caching.atomic import check_target, replacing
 from recsys_core.experiment import Experiment
-from recsys_core.feedback import track
 from recsys_core.reporting.describing import data_sections
 from recsys_core.reporting.modelling import model_sections
+from recsys_core.runtime.atomic import check_target, replacing
+from recsys_core.runtime.feedback import track
 
 
 def write_report(experiment: Experiment, predictors: Sequence[str], path: Path) -> None:

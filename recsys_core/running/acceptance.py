@@ -10,8 +10,6 @@ from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
-from recsys_core.caching.atomic import replacing
-from recsys_core.errors import RecsysError, unknown
 from recsys_core.reading.download import movielens_name
 from recsys_core.reading.probes import read_probe
 from recsys_core.reading.text import file_blocks, whole_file
@@ -19,6 +17,8 @@ from recsys_core.request import Request
 from recsys_core.running.comparing import differences, expected_text, output_lines
 from recsys_core.running.probing import start_run
 from recsys_core.running.runner import nonempty
+from recsys_core.runtime.atomic import replacing
+from recsys_core.runtime.errors import RecsysError, unknown
 
 SHOWN = 5
 _PATHS = ("data", "items", "holdout", "model")

@@ -8,8 +8,8 @@ from recsys_core.data.arrays import Array, find, pair_keys
 from recsys_core.data.catalog import Catalog
 from recsys_core.data.dataset import Dataset, Pairs
 from recsys_core.data.splits import reindexed
-from recsys_core.feedback import log, plural
 from recsys_core.models.model import Model
+from recsys_core.runtime.feedback import log, plural
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,6 @@ import numpy as np
 
 from recsys_core.data.arrays import NO_TIME
 from recsys_core.data.dataset import Pairs
-from recsys_core.feedback import progress
 from recsys_core.models.model import Model
 from recsys_core.origin import report_tally
 from recsys_core.reading import formats, roles
@@ -19,6 +18,7 @@ from recsys_core.reading.probes import read_probe
 from recsys_core.reading.tables import open_table
 from recsys_core.reading.text import file_blocks
 from recsys_core.running.queries import prediction_columns, report_unknown
+from recsys_core.runtime.feedback import progress
 
 Columns = dict[str, list[Any]]
 

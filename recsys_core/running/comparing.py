@@ -8,10 +8,10 @@ from itertools import zip_longest
 from pathlib import Path
 
 from recsys_core.data.ids import clean_id
-from recsys_core.errors import RecsysError, quoted
 from recsys_core.reading.probes import Probe
 from recsys_core.reading.text import whole_file
 from recsys_core.reading.values import number
+from recsys_core.runtime.errors import RecsysError, quoted
 
 _FOOTER = re.compile(r"rmse\b[\s:=,;\"]*(\S+?)\"?", re.IGNORECASE)
 

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterable, Iterator
 
-from recsys_core.errors import RecsysError
-from recsys_core.feedback import log
 from recsys_core.holdout import Listed
 from recsys_core.reading.probes import Probe
 from recsys_core.request import STDIN, Request
 from recsys_core.running.runner import Run
+from recsys_core.runtime.errors import RecsysError
+from recsys_core.runtime.feedback import log
 
 DEFAULT_PREDICTOR = "offsets"
 MOST_DECIMALS = 9

@@ -7,11 +7,11 @@ import numpy as np
 from recsys_core.data.arrays import Array
 from recsys_core.data.dataset import Pairs
 from recsys_core.data.ids import cell_text
-from recsys_core.errors import RecsysError
-from recsys_core.feedback import log, plural
 from recsys_core.models.model import Model
 from recsys_core.reading import roles
 from recsys_core.reading.values import Clock, seconds_of_numbers
+from recsys_core.runtime.errors import RecsysError
+from recsys_core.runtime.feedback import log, plural
 
 
 def pairs_of(model: Model, users: Any, items: Any, times: Any = None) -> Pairs:

@@ -8,12 +8,12 @@ import numpy as np
 
 from recsys_core.data.arrays import NO_TIME, Array
 from recsys_core.data.dataset import Pairs
-from recsys_core.errors import RecsysError
-from recsys_core.feedback import log, plural
 from recsys_core.models.model import Model
 from recsys_core.reading.probes import Probe, probe_cell
 from recsys_core.running.answers import Answers
 from recsys_core.running.queries import report_unknown
+from recsys_core.runtime.errors import RecsysError
+from recsys_core.runtime.feedback import log, plural
 
 
 @dataclass

@@ -16,7 +16,7 @@ import typer
 from pyarrow import csv
 
 from recsys_core.data.arrays import Array
-from recsys_core.feedback import track
+from recsys_core.runtime.feedback import track
 
 _FIRST_DAY, _LAST_DAY = np.array(["1999-11-11", "2005-12-31"], "datetime64[D]").astype(int)
 _TASTES, _PARTS = 6, 4

@@ -11,7 +11,8 @@ import pytest
 
 import recsys_core
 from recsys_core import RecsysError
-from recsys_core.reading import limits, text
+from recsys_core.reading import text
+from recsys_core.runtime import limits
 
 CLEAN = pd.DataFrame(
     {

@@ -188,6 +188,6 @@ def test_a_terminal_shows_progress_and_ctrl_c_leaves_no_model(spawn, cache_dir):
 
 
 def test_a_pipe_shows_no_progress(cli, monkeypatch):
-    monkeypatch.setattr("recsys_core.feedback._PATIENCE", 0)
+    monkeypatch.setattr("recsys_core.runtime.feedback._PATIENCE", 0)
     result = cli("build", "-p", "als")
     assert all(line.startswith("recsys: ") for line in result.err.splitlines())

@@ -1,6 +1,6 @@
 """Limits on input, far above real use. Input past one is refused at once."""
 
-from recsys_core.errors import RecsysError
+from recsys_core.runtime.errors import RecsysError
 
 LINE_BYTES = 1 << 20
 RATINGS = 2_000_000_000

@@ -7,10 +7,10 @@ from itertools import pairwise
 from typing import Any, TypeVar, cast
 
 import numpy as np
+from numpy.typing import NDArray
 
-from recsys_core.compute.threads import thread_count, thread_map
-from recsys_core.data.arrays import Array
-from recsys_core.feedback import log, track
+from recsys_core.runtime.feedback import log, track
+from recsys_core.runtime.threads import thread_count, thread_map
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -30,7 +30,9 @@ def fast_kernel(function: F) -> F:
     return cast(F, jit(function))
 
 
-def over_rows(work: Callable[..., object], cost: Array | int, *args: Any, label: str = "") -> None:
+def over_rows(
+    work: Callable[..., object], cost: NDArray[Any] | int, *args: Any, label: str = ""
+) -> None:
     """Call `work(first, stop, *args)` in parallel on ranges of rows.
 
     `cost` is the number of rows, or the running total of their work, as in `Rows.start`.

@@ -3,7 +3,7 @@
 from contextlib import suppress
 from pathlib import Path
 
-from recsys_core.errors import RecsysError
+from recsys_core.runtime.errors import RecsysError
 
 _TRIVIAL = 200e6
 _CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")

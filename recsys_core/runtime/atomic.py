@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from recsys_core.errors import RecsysError
+from recsys_core.runtime.errors import RecsysError
 
 
 @contextmanager

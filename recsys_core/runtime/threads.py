@@ -10,7 +10,7 @@ from contextlib import AbstractContextManager
 from functools import cache
 from typing import Any, TypeVar
 
-from recsys_core.errors import RecsysError
+from recsys_core.runtime.errors import RecsysError
 
 T = TypeVar("T")
 R = TypeVar("R")
