@@ -5,11 +5,12 @@ import gc
 import io
 import logging
 import os
+import shlex
 import sys
 
 from recsys_core.cli import comparing, exploring, probing, upkeep  # noqa: F401 - they add commands
 from recsys_core.cli.app import app
-from recsys_core.runtime.errors import RecsysError
+from recsys_core.runtime.errors import Option, RecsysError, option_spelling
 from recsys_core.runtime.feedback import log, printable
 
 
@@ -26,11 +27,21 @@ class _Notes(logging.Handler):
             print(f"recsys: {printable(note)}", file=sys.stderr)
 
 
+def _as_flag(option: Option) -> str:
+    short = {"n": "-n", "plugins": "--plugin"} | ({"predictor": "-p"} if option.value else {})
+    flag = short.get(option.name, f"--{option.name.replace('_', '-')}")
+    if option.value is None or option.value is True:
+        return flag
+    return f"{flag} {shlex.quote(str(option.value))}"
+
+
 def main(arguments: list[str] | None = None) -> None:
+    """Run one command and exit. An error becomes one line on stderr, and the status 2."""
     if isinstance(sys.stdout, io.TextIOWrapper):  # the same bytes on every system
         sys.stdout.reconfigure(encoding="utf-8", newline="\n", errors="backslashreplace")
     log.addHandler(notes := _Notes())
     log.setLevel(logging.INFO)
+    spelling = option_spelling.set(_as_flag)
     try:
         app(arguments, prog_name="recsys")
     except (RecsysError, OSError, MemoryError) as error:
@@ -39,6 +50,7 @@ def main(arguments: list[str] | None = None) -> None:
         log.error("error: %s", _message(error))
         sys.exit(2)
     finally:
+        option_spelling.reset(spelling)
         log.removeHandler(notes)
 
 

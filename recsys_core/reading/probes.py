@@ -13,7 +13,7 @@ from recsys_core.data.dataset import Dataset, Pairs
 from recsys_core.data.ids import Ids, clean_id
 from recsys_core.reading.text import Block
 from recsys_core.reading.values import AmbiguousDates, Clock
-from recsys_core.runtime.errors import BadValue, RecsysError, quoted
+from recsys_core.runtime.errors import BadValue, Option, RecsysError, quoted
 from recsys_core.runtime.feedback import log
 
 _LINE = re.compile(r'(?:"((?:[^"]|"")*+)"|([^,;\t|":]*+:?)) *+(?:[,;\t|](.*))?')
@@ -103,7 +103,7 @@ def _times(written: list[str], clock: Clock) -> Array:
     for text in dict.fromkeys(written):
         if re.fullmatch(r"\d\d?([.,]\d)?([,;\t|].*)?", text):
             cause = f"{quoted(text)} looks like a rating, and a probe line is customer[,time]."
-            raise BadValue(text, f"{cause} Remove it; give answers with --holdout.")
+            raise BadValue(f"{cause} Remove it; give answers with {Option('holdout')}.", text)
     return clock.seconds(written)
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from recsys_core.data.arrays import DAY, NO_TIME, Array
 from recsys_core.reading.roles import by_header
-from recsys_core.runtime.errors import BadValue, quoted
+from recsys_core.runtime.errors import BadValue, Option, quoted
 
 MISSING = frozenset(["", "na", "n/a", "#n/a", "nan", "nat", "null", "none", "<na>", "\\n"])
 NUMBER = re.compile(r"[-+−]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
@@ -41,10 +41,8 @@ def parse_ratings(texts: Sequence[str]) -> Array:
         if not is_missing(text := texts[at]):
             cause = "is not a number" if np.isnan(ratings[at]) else "is beyond a billion"
             if "rating" in by_header([text]):
-                raise BadValue(text, "the header is repeated here. Remove this line.")
-            raise BadValue(
-                text, f"the rating {quoted(text)} {cause}. Correct it or leave it empty."
-            )
+                raise BadValue("the header is repeated here. Remove this line.", text)
+            raise BadValue(f"the rating {quoted(text)} {cause}. Correct it or empty it.", text)
     return ratings.astype(np.float32)
 
 
@@ -139,7 +137,8 @@ class Clock:
         for text, match in dates:
             if not self.order and int(match[1]) != int(match[3]):
                 cause = f"the date {quoted(text)} could have the day or the month first."
-                raise AmbiguousDates(text, f"{cause} Say which, with --dates dmy or --dates mdy.")
+                orders = f"{Option('dates', 'dmy')} or {Option('dates', 'mdy')}"
+                raise AmbiguousDates(f"{cause} Say which, with {orders}.", text)
 
     def _year_first(self, match: re.Match[str]) -> str:
         first, _, second, year, rest = match.groups()
@@ -169,4 +168,4 @@ def _calendar(texts: list[str]) -> Array:
 
 def _bad_time(text: str) -> BadValue:
     cause = f"{quoted(text)} is not a time between the years 1900 and 2200."
-    return BadValue(text, f"{cause} Write a date such as 2005-12-19 or Unix seconds, or nothing.")
+    return BadValue(f"{cause} Write a date such as 2005-12-19 or Unix seconds, or nothing.", text)

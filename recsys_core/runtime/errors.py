@@ -1,6 +1,9 @@
-"""The errors that users see."""
+"""The errors that users see, and the parts that their messages are made of."""
 
-from collections.abc import Iterable
+import json
+from collections.abc import Callable, Iterable
+from contextvars import ContextVar
+from dataclasses import dataclass
 from difflib import get_close_matches
 
 
@@ -11,9 +14,30 @@ class RecsysError(ValueError):
 class BadValue(RecsysError):
     """A value that cannot be read. Whoever knows where `value` stands adds the place."""
 
-    def __init__(self, value: str, cause: str) -> None:
-        super().__init__(cause)
+    def __init__(self, cause: str, value: str = "") -> None:
+        super().__init__(cause)  # pickle calls the class with this alone, and then sets `value`
         self.value = value
+
+
+@dataclass(frozen=True)
+class Option:
+    """An option for a message to name, perhaps with a value. The front end in use spells it."""
+
+    name: str
+    value: str | float | None = None
+
+    def __str__(self) -> str:
+        return option_spelling.get()(self)
+
+
+def _as_keyword(option: Option) -> str:
+    value = option.value
+    text = json.dumps(value, ensure_ascii=False) if isinstance(value, str) else value
+    return f"{option.name}={'' if value is None else text}"
+
+
+option_spelling: ContextVar[Callable[[Option], str]] = ContextVar("spelling", default=_as_keyword)
+"""As Python's keywords, unless a front end sets its own way."""
 
 
 def quoted(text: object) -> str:
