@@ -1,7 +1,6 @@
 """Data and a holdout, and from them the split, the models and the answers, each cached."""
 
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from typing import Any
 
 from recsys_core.caching.store import Store
@@ -17,6 +16,7 @@ from recsys_core.plugins.contracts import Plugin, Predictor
 from recsys_core.plugins.registry import Registry
 from recsys_core.running.answers import Answers
 from recsys_core.runtime.errors import RecsysError
+from recsys_core.runtime.threads import cached_property
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,6 @@ import hashlib
 import shutil
 import tempfile
 from dataclasses import replace
-from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +18,7 @@ from recsys_core.reading.options import ReadOptions, Source
 from recsys_core.runtime.atomic import replacing
 from recsys_core.runtime.errors import RecsysError
 from recsys_core.runtime.feedback import log, plural
+from recsys_core.runtime.threads import cached_property
 
 SAMPLE = Path(__file__).parent / "sample" / "netflix"
 

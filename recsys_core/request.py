@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +18,7 @@ from recsys_core.reading.options import ReadOptions, Source
 from recsys_core.running.answers import Answers
 from recsys_core.runtime.errors import RecsysError
 from recsys_core.runtime.feedback import log
+from recsys_core.runtime.threads import cached_property
 
 STDIN = "the probe itself"
 _ONLY_FOR_FITTING = (

@@ -11,6 +11,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from recsys_core.runtime.machine import visible_cores
+from recsys_core.runtime.threads import set_threads, thread_count
+
 if TYPE_CHECKING:
     from recsys_core.request import Request
 
@@ -79,10 +82,8 @@ def command(
         @functools.wraps(function)
         def invoke(**values: Any) -> None:
             given = {p.name: value for p in shared if (value := values.pop(p.name)) is not None}
-            if "threads" in given:
-                from recsys_core.runtime.threads import set_threads
-
-                set_threads(given.pop("threads"))
+            if "threads" in given or thread_count() < visible_cores():
+                set_threads(given.pop("threads", thread_count()))
             try:
                 function(given, **values)
                 sys.stdout.flush()

@@ -1,10 +1,10 @@
 """The Dask side of the map over tasks."""
 
 import tempfile
+import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import suppress
-from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -13,10 +13,11 @@ from distributed import Client, KilledWorker, WorkerPlugin, get_worker
 from recsys_core.compute.cluster import Shipped
 from recsys_core.plugins.registry import Registry
 from recsys_core.runtime.errors import RecsysError
-from recsys_core.runtime.threads import exclusive, in_order, set_threads
+from recsys_core.runtime.threads import cached_property, in_order, set_threads
 
 _CONNECT_SECONDS, _WORKER_SECONDS = 5, 30
 _PREFIX = "recsys-"
+_ONE_TASK = threading.Lock()
 
 
 class _Parcel(WorkerPlugin):  # type: ignore[misc]
@@ -44,7 +45,7 @@ class _Parcel(WorkerPlugin):  # type: ignore[misc]
 
 def _on_worker(work: Callable[[Any, Any], Any], parcel: str, task: Any) -> Any:
     worker = get_worker()
-    with exclusive:  # one task at a time, with all of the worker's threads
+    with _ONE_TASK:  # one task at a time, with all of the worker's threads
         set_threads(worker.state.nthreads)
         return work(worker.plugins[parcel].opened, task)
 

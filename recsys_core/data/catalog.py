@@ -2,13 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 
 import numpy as np
 
 from recsys_core.data.arrays import Array
 from recsys_core.data.ids import Ids
 from recsys_core.data.rows import Rows, starts
+from recsys_core.runtime.threads import cached_property
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,6 @@
 """Ratings as compact typed columns."""
 
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -10,6 +9,7 @@ from recsys_core.data.arrays import NO_TIME, Array, calendar_years, pair_keys, t
 from recsys_core.data.catalog import Catalog
 from recsys_core.data.rows import Rows
 from recsys_core.data.scale import Scale
+from recsys_core.runtime.threads import cached_property
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -3,13 +3,13 @@
 import re
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from itertools import compress, count, repeat
 from typing import Any
 
 import numpy as np
 
 from recsys_core.data.arrays import Array
+from recsys_core.runtime.threads import cached_property
 
 _WHOLE_FLOAT = re.compile(r"(0|[1-9]\d*)[.,]0")
 

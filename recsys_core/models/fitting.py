@@ -6,25 +6,24 @@ from functools import partial
 from recsys_core.data.dataset import Dataset
 from recsys_core.models.baseline import Baseline
 from recsys_core.models.model import Basis, Model
-from recsys_core.plugins.blame import blamed
+from recsys_core.plugins.blame import calling
 from recsys_core.plugins.contracts import Predictor
 from recsys_core.runtime.errors import RecsysError
-from recsys_core.runtime.memory import require_memory
-from recsys_core.runtime.threads import exclusive
+from recsys_core.runtime.machine import require_memory
 
 
 def check_fit(predictor: Predictor, train: Dataset) -> None:
     """Refuse a fit that the data cannot give."""
     if not len(train):
         raise RecsysError("no rating is left to train on. Hold out fewer, or use more data.")
-    with blamed(f"predictor {predictor.name!r}"):
+    with calling(predictor):
         predictor.check(train)
 
 
 def fit_model(predictor: Predictor, train: Dataset) -> Model:
     """Fit a predictor. One that wraps others calls this for each of them."""
     check_fit(predictor, train)
-    with exclusive, blamed(f"predictor {predictor.name!r}"):
+    with calling(predictor):
         start = time.perf_counter()
         require_memory(predictor.memory(train), f"fitting {predictor.spec}")
         state = predictor.fit(train)

@@ -1,9 +1,7 @@
 """A fitted predictor, with all that the core does around any predictor."""
 
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -16,10 +14,10 @@ from recsys_core.data.rows import Rows
 from recsys_core.data.scale import Scale
 from recsys_core.models.baseline import Baseline
 from recsys_core.plugins.abilities import Explains, GivesProbabilities, Part, Summarises
-from recsys_core.plugins.blame import blamed
+from recsys_core.plugins.blame import calling
 from recsys_core.plugins.contracts import Predictor
 from recsys_core.runtime.errors import RecsysError
-from recsys_core.runtime.threads import exclusive
+from recsys_core.runtime.threads import cached_property
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -102,7 +100,7 @@ class Model:
             "scale": str(self.basis.scale),
         }
         if isinstance(self.predictor, Summarises):
-            with self.running():
+            with calling(self.predictor):
                 facts |= self.predictor.summary(self.state)
         return facts
 
@@ -127,7 +125,7 @@ class Model:
     def _asked(self, pairs: Pairs) -> Array:
         if not len(pairs):
             return np.empty(0)
-        with self.running():
+        with calling(self.predictor):
             return self.checked(self.predictor.predict(self.state, pairs), len(pairs))
 
     def probabilities(self, pairs: Pairs) -> Array:
@@ -138,7 +136,7 @@ class Model:
             raise RecsysError(
                 "this scale is continuous, so it has no probabilities. Leave them out."
             )
-        with self.running():
+        with calling(self.predictor):
             chances = self.predictor.probabilities(self.state, self.within_catalog(pairs))
             return self.checked(chances, len(pairs), len(self.basis.scale.levels))
 
@@ -148,7 +146,7 @@ class Model:
         if self.basis.fallback and self.falls_back(pair)[0]:
             parts = self.basis.fallback.explain(pair)
         elif isinstance(self.predictor, Explains):
-            with self.running():
+            with calling(self.predictor):
                 parts = self.predictor.explain(self.state, pair, self.basis.catalog)
         else:
             parts = [Part(self.predictor.name, prediction)]
@@ -169,12 +167,6 @@ class Model:
         catalog = self.basis.catalog
         user = np.minimum(pairs.user, catalog.users.unknown)
         return Pairs(user, np.minimum(pairs.item, catalog.items.unknown), np.array(pairs.time))
-
-    @contextmanager
-    def running(self) -> Iterator[None]:
-        """The guard around every call into the predictor."""
-        with exclusive, blamed(f"predictor {self.predictor.name!r}"):
-            yield
 
     def checked(self, result: Any, *shape: int, kind: type = np.float64) -> Array:
         """What the predictor returned, provided that it is finite and of the right shape."""

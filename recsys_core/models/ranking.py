@@ -7,6 +7,7 @@ from recsys_core.data.dataset import Pairs
 from recsys_core.data.rows import Rows
 from recsys_core.models.model import Model
 from recsys_core.plugins.abilities import FoldsIn, Ranks
+from recsys_core.plugins.blame import calling
 from recsys_core.runtime.errors import RecsysError
 from recsys_core.runtime.kernels import kernel, over_rows
 
@@ -37,7 +38,7 @@ def top_for_person(model: Model, rated: Rows, n: int, allowed: Array) -> tuple[A
     if isinstance(predictor, Ranks):
         scores = _scores(model, np.zeros(1), rated, allowed)
     elif isinstance(predictor, FoldsIn):
-        with model.running():
+        with calling(model.predictor):
             ratings = predictor.fold_in(model.state, rated.index, rated.value)
             scores = _supported(model, model.checked(ratings, len(allowed))[None])
     else:
@@ -49,7 +50,7 @@ def top_for_person(model: Model, rated: Rows, n: int, allowed: Array) -> tuple[A
 
 def _scores(model: Model, users: Array, rated: Rows, allowed: Array) -> Array:
     if isinstance(model.predictor, Ranks):
-        with model.running():
+        with calling(model.predictor):
             scores = model.predictor.score_items(model.state, rated)
             checked = model.checked(scores, len(users), len(allowed), kind=np.float32)
         return np.require(checked, requirements=["C", "W", "O"])  # `_select` writes to them

@@ -7,6 +7,7 @@ import numpy as np
 from recsys_core.data.arrays import Array, totals
 from recsys_core.models.model import Model
 from recsys_core.plugins.abilities import HasItemVectors
+from recsys_core.plugins.blame import calling
 from recsys_core.runtime.errors import RecsysError
 
 COLUMNS = ["item", "title", "score"]
@@ -22,7 +23,7 @@ def similar(model: Model, title: object, n: int) -> list[dict[str, Any]]:
             f"{catalog.item_name(item)} has no ratings to compare. Try another title."
         )
     if isinstance(model.predictor, HasItemVectors):
-        with model.running():
+        with calling(model.predictor):
             vectors = np.asarray(model.predictor.item_vectors(model.state), np.float64)
         dots, squares = vectors @ vectors[item], np.square(vectors).sum(axis=1)
     else:

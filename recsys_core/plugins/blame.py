@@ -2,13 +2,16 @@
 
 import traceback
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
+from typing import Any
 
 from recsys_core.runtime.errors import RecsysError
+from recsys_core.runtime.threads import taking_turns
 
 
 @contextmanager
 def blamed(plugin: str) -> Iterator[None]:
+    """Around a call into a plugin: any fault in it becomes an error with its name and line."""
     try:
         yield
     except (RecsysError, MemoryError, BrokenPipeError):
@@ -20,3 +23,11 @@ def blamed(plugin: str) -> Iterator[None]:
         raise RecsysError(
             f"{plugin} failed{place}: {type(error).__name__}: {error}. Correct or remove it."
         ) from error
+
+
+@contextmanager
+def calling(predictor: Any) -> Iterator[None]:
+    """Around every call into a predictor: it is blamed, and takes turns unless thread-safe."""
+    safe = vars(type(predictor)).get("thread_safe")
+    with nullcontext() if safe else taking_turns(), blamed(f"predictor {predictor.name!r}"):
+        yield

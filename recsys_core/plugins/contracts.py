@@ -83,6 +83,8 @@ class Reader(Plugin):
 class Predictor(Plugin):
     handles_unknown: ClassVar[bool] = False
     """Whether to be asked about ids without training ratings. If not, the core answers those."""
+    thread_safe: ClassVar[bool] = False
+    """Whether calls may run at the same time. Each class says so itself; it is not inherited."""
     state_version: ClassVar[int] = 1
 
     def fit(self, train: Dataset) -> Any:

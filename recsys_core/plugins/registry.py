@@ -4,7 +4,7 @@ import hashlib
 import inspect
 import sys
 from collections.abc import Callable, Iterable
-from functools import cache, cached_property, partial
+from functools import cache, partial
 from importlib.metadata import EntryPoint, entry_points
 from pathlib import Path
 from types import ModuleType
@@ -19,6 +19,7 @@ from recsys_core.plugins.contracts import CacheBuilder, Evaluator, Predictor, Re
 from recsys_core.plugins.shelf import BUILT_IN, Shelf
 from recsys_core.runtime.errors import RecsysError
 from recsys_core.runtime.feedback import log
+from recsys_core.runtime.threads import cached_property
 
 _CORE = Path(__file__).parents[1]
 _LIBRARIES = (sys.prefix, sys.base_prefix, str(_CORE))

@@ -2,6 +2,7 @@
 
 import logging
 import sys
+import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Sized
 from contextlib import contextmanager
@@ -14,6 +15,7 @@ T = TypeVar("T")
 log = logging.getLogger("recsys")
 
 _PATIENCE = 0.4  # seconds of work before a bar appears
+_MAIN_THREAD = threading.main_thread().native_id
 _CONTROLS = {code: f"\\x{code:02x}" for code in [*range(32), *range(127, 160)] if code != 10}
 
 
@@ -23,6 +25,7 @@ def printable(text: str) -> str:
 
 
 def plural(count: int, noun: str) -> str:
+    """A count with its noun, as in `1 pair` or `1,200 pairs`."""
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
@@ -63,7 +66,8 @@ _bars = _Bars()
 def progress(label: str, total: float | None) -> Iterator[Callable[[float], None]]:
     """Yield a function that advances a bar. The bar shows only for long work on a terminal."""
     start, done = time.monotonic(), 0.0
-    visible = sys.stderr is not None and sys.stderr.isatty()
+    # The display is not shared with other threads, nor with a forked child.
+    visible = threading.get_native_id() == _MAIN_THREAD and sys.stderr and sys.stderr.isatty()
     bar = None
 
     def advance(amount: float) -> None:

@@ -1,40 +1,72 @@
-"""One budget of threads for every pool: kernels, numba, BLAS, Arrow and LightGBM."""
+"""One budget of threads for every pool: kernels, numba, BLAS, Arrow and LightGBM.
 
+Each calling thread has a pool of its own, so that no caller's work queues behind another's.
+"""
+
+import functools
 import os
 import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
-from contextlib import AbstractContextManager
-from functools import cache
+from contextlib import ExitStack, contextmanager, nullcontext
+from contextvars import copy_context
 from typing import Any, TypeVar
 
-from recsys_core.runtime.errors import RecsysError
+from recsys_core.runtime.errors import Option, RecsysError
+from recsys_core.runtime.machine import default_threads, visible_cores
 
 T = TypeVar("T")
 R = TypeVar("R")
 
-exclusive = threading.RLock()
-"""Held during fits and predictions: numba's fallback pool aborts if two threads enter it."""
-
 _POOLS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "NUMBA_NUM_THREADS")
-_CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-_on_pool = threading.local()
-_budget = _CORES
+_budget = default_threads()
+
+
+class _Shared:
+    """What threads share. A forked child starts afresh: it has none of its parent's threads."""
+
+    def reset(self) -> None:
+        self.turns, self.own = threading.RLock(), threading.local()
+        self.blas_lock, self.blas_users, self.blas_limit = threading.Lock(), 0, ExitStack()
+
+
+_shared = _Shared()
+_shared.reset()
+
+
+def after_fork(action: Callable[[], object]) -> None:
+    """Have every forked child do this first, on systems that can fork."""
+    if hasattr(os, "register_at_fork"):
+        os.register_at_fork(after_in_child=action)
+
+
+after_fork(_shared.reset)
+
+
+class cached_property(functools.cached_property[R]):
+    """Without Python 3.11's lock, which all instances share and a fork can leave held."""
+
+    lock = property(lambda _: nullcontext(), lambda _, lock: None)
+
+
+def taking_turns() -> threading.RLock:
+    """The lock for code that may not be thread-safe, such as numba's `parallel=True`."""
+    return _shared.turns
 
 
 def thread_count() -> int:
-    """How many threads the caller may use: one, if it is on the pool already."""
-    return 1 if hasattr(_on_pool, "abandoned") else _budget
+    """How many threads the caller may use: the budget or, on a pool, its share of that."""
+    return getattr(_shared.own, "share", _budget)
 
 
 def set_threads(count: int) -> None:
     """Limit every thread pool, now and when its library is loaded later."""
     global _budget
     if count < 1:
-        raise RecsysError(f"--threads {count} leaves nothing to work with. Use 1 or more.")
-    _budget = min(count, _CORES)
+        raise RecsysError(f"{Option('threads', count)} leaves nothing to work with. Use 1 or more.")
+    _budget = min(count, visible_cores())
     numba = sys.modules.get("numba")
     os.environ.update(dict.fromkeys(_POOLS[:-1] if numba else _POOLS, str(_budget)))
     if numba:
@@ -45,12 +77,6 @@ def set_threads(count: int) -> None:
         from threadpoolctl import threadpool_limits
 
         threadpool_limits(_budget)
-
-
-@cache
-def _pool(threads: int, process: int) -> ThreadPoolExecutor:
-    """Keyed by process, as a forked child has none of its parent's threads."""
-    return ThreadPoolExecutor(threads, thread_name_prefix="recsys")
 
 
 def in_order(
@@ -72,40 +98,63 @@ def in_order(
 
 def thread_map(work: Callable[[T], R], tasks: Iterable[T]) -> Iterator[R]:
     """`map` on the thread pool, for work that releases the GIL. A nested call runs in place."""
-    if thread_count() == 1:
-        for task in tasks:
-            stop_if_abandoned()
-            yield work(task)
+    if thread_count() > 1:
+        yield from _pooled(work, tasks, thread_count())
         return
-    pool, abandoned = _pool(_budget, os.getpid()), threading.Event()
+    for task in tasks:
+        stop_if_abandoned()
+        yield work(task)
 
-    def pooled(task: T) -> R:
-        _on_pool.abandoned = abandoned
+
+def side_by_side(*steps: Callable[[], R]) -> Iterator[R]:
+    """Run independent steps at once or, with more threads than steps, each on all the threads."""
+    if thread_count() <= len(steps):
+        return thread_map(lambda step: step(), steps)
+    # Not on the caller's thread: OpenMP hangs in the forked child of a thread that has used it.
+    return _pooled(lambda step: step(), steps, 1)
+
+
+def _pooled(work: Callable[[T], R], tasks: Iterable[T], threads: int) -> Iterator[R]:
+    pools, share = vars(_shared.own).setdefault("pools", {}), thread_count() // threads
+    if threads not in pools:
+        pools[threads] = ThreadPoolExecutor(threads, thread_name_prefix="recsys")
+    abandoned = threading.Event()
+
+    def run(task: T) -> R:
+        _shared.own.abandoned, _shared.own.share = abandoned, share
         return work(task)
 
+    def submit(task: T) -> Any:
+        return pools[threads].submit(copy_context().run, run, task)
+
     try:
-        yield from in_order(
-            lambda task: pool.submit(pooled, task), Future.result, tasks, 2 * _budget
-        )
+        yield from in_order(submit, Future.result, tasks, 2 * threads)
     finally:
         abandoned.set()
 
 
 def stop_if_abandoned() -> None:
     """End work on the pool that nobody waits for any more, as after Ctrl-C."""
-    if hasattr(_on_pool, "abandoned") and _on_pool.abandoned.is_set():
+    if hasattr(_shared.own, "abandoned") and _shared.own.abandoned.is_set():
         raise CancelledError
 
 
-def side_by_side(*steps: Callable[[], R]) -> Iterator[R]:
-    """Run independent steps at once or, with more threads than steps, each on all the threads."""
-    run = thread_map if thread_count() <= len(steps) else map
-    return iter(run(lambda step: step(), steps))
+@contextmanager
+def serial_blas() -> Iterator[None]:
+    """One thread for BLAS: inside parallel work, or where sums must ignore the thread count.
 
-
-def serial_blas() -> AbstractContextManager[object]:
-    """One thread for BLAS: inside parallel work, or where sums must ignore the thread count."""
+    The setting is the whole process's, so it is restored only when its last user leaves.
+    """
     from threadpoolctl import threadpool_limits
 
-    limits: AbstractContextManager[object] = threadpool_limits(1, "blas")
-    return limits
+    with _shared.blas_lock:
+        if not _shared.blas_users:
+            _shared.blas_limit.enter_context(threadpool_limits(1, "blas"))
+        _shared.blas_users += 1
+    try:
+        yield
+    finally:
+        with _shared.blas_lock:
+            _shared.blas_users -= 1
+            if not _shared.blas_users:
+                _shared.blas_limit.close()

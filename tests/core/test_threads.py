@@ -1,8 +1,17 @@
+"""The thread budget, and living beside other threads and processes."""
+
+import multiprocessing
+import os
 import threading
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 
 import numpy as np
+import pytest
+import threadpoolctl
 
 import recsys_core
+from recsys_core import Predictor, RecsysError, serial_blas, side_by_side, thread_count
 
 POOLS = """
 from recsys_core import Predictor, hookimpl, thread_count
@@ -23,22 +32,117 @@ def recsys_predictors():
 """
 
 
-def test_one_budget_governs_every_pool(spawn, write):
-    run = spawn(
-        "build", "--plugin", write("pools.py", POOLS), "-p", "pools", "--threads", 1, "--json"
-    )
+@pytest.mark.parametrize(("flags", "omp"), [(["--threads", 1], "2"), ([], "1")])
+def test_one_budget_governs_every_pool(spawn, write, flags, omp):
+    arguments = "build", "--plugin", write("pools.py", POOLS), "-p", "pools", "--json", *flags
+    run = spawn(*arguments, env=os.environ | {"OMP_NUM_THREADS": omp})
     assert b'"largest": 1' in run.communicate(timeout=60)[0]
 
 
-def test_callers_on_several_threads_get_the_same_answers(frame):
-    def work():
-        answers.append(recsys_core.fit(frame, "knn").predict(frame.user, frame.item))
+@pytest.mark.parametrize("spec", ["knn", "pairs", "bayes:sweeps=12", "ease"])
+def test_callers_on_several_threads_get_the_answers_of_one_alone(frame, spec):
+    def work(_):
+        model = recsys_core.fit(frame, spec)
+        return np.append(model.predict(frame.user, frame.item), model.recommend("u1").score)
 
-    answers = []
-    callers = [threading.Thread(target=work) for _ in range(4)]
-    for caller in callers:
-        caller.start()
-    for caller in callers:
-        caller.join()
-    assert len(answers) == 4
-    np.testing.assert_array_equal(answers, [answers[0]] * 4)
+    with ThreadPoolExecutor(4) as callers:
+        np.testing.assert_array_equal(list(callers.map(work, range(4))), [work(0)] * 4)
+
+
+def test_blas_is_restored_only_when_its_last_user_leaves():
+    def sizes():
+        return {
+            p["num_threads"] for p in threadpoolctl.threadpool_info() if p["user_api"] == "blas"
+        }
+
+    before, first, second = sizes(), serial_blas(), serial_blas()
+    first.__enter__(), second.__enter__(), first.__exit__(None, None, None)
+    assert sizes() == {1}
+    second.__exit__(None, None, None)
+    assert sizes() == before
+
+
+class Constant(Predictor):
+    name = "constant"
+
+    def fit(self, train):
+        return None
+
+    def predict(self, state, pairs):
+        return np.full(len(pairs), 3.0)
+
+
+class SafeConstant(Constant):
+    thread_safe = True
+
+
+class Undeclared(SafeConstant):
+    pass
+
+
+@contextmanager
+def endless_fit(frame):
+    """Another thread is in a plugin's fit, which also keeps every thread of its pool busy."""
+    started, finish = threading.Event(), threading.Event()
+
+    class Endless(Constant):
+        def fit(self, train):
+            with serial_blas():
+                list(side_by_side(*[lambda: started.set() or finish.wait(100)] * thread_count()))
+
+    fitting = threading.Thread(target=recsys_core.fit, args=(frame, Endless))
+    fitting.start()
+    try:
+        assert started.wait(60)
+        yield finish
+    finally:
+        finish.set()
+        fitting.join()
+
+
+@pytest.mark.parametrize("predictor", ["als", "knn", "blend:members=effects+knn", SafeConstant])
+def test_a_thread_safe_prediction_runs_beside_a_fit(frame, predictor):
+    model, many = recsys_core.fit(frame, predictor), frame.sample(60_000, replace=True)
+    alone = model.predict(many.user, many.item)
+    with ThreadPoolExecutor(1) as caller, endless_fit(frame):
+        beside = caller.submit(model.predict, many.user, many.item).result(60)
+    np.testing.assert_array_equal(beside, alone)
+
+
+@pytest.mark.parametrize("predictor", [Constant, Undeclared])
+def test_other_plugins_take_turns(frame, predictor):
+    model = recsys_core.fit(frame, predictor)
+    with ThreadPoolExecutor(1) as caller, endless_fit(frame) as finish:
+        waiting = caller.submit(model.predict, "u1", "i1")
+        with pytest.raises(TimeoutError):
+            waiting.result(0.2)
+        finish.set()
+        assert waiting.result(60) == 3
+
+
+@pytest.fixture
+def fork():
+    if "fork" not in multiprocessing.get_all_start_methods():
+        pytest.skip("needs fork")
+    return multiprocessing.get_context("fork")
+
+
+@pytest.mark.filterwarnings("ignore:.*fork")
+@pytest.mark.parametrize("predictor", ["knn", Constant])
+def test_a_child_forked_during_a_fit_can_fit(frame, fork, predictor):
+    def work():
+        os._exit(recsys_core.fit(frame, predictor).predict("u1", "i1") != wanted)
+
+    wanted = recsys_core.fit(frame, predictor).predict("u1", "i1")
+    with endless_fit(frame):
+        child = fork.Process(target=work, daemon=True)
+        child.start()
+        child.join(60)
+    assert child.exitcode == 0
+
+
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_a_bad_value_in_a_pools_worker_reaches_the_caller(frame, fork):
+    model = recsys_core.fit(frame, "mean")
+    with fork.Pool(1) as pool, pytest.raises(RecsysError, match="'soon' is not a time"):
+        pool.apply_async(model.predict, ("u1", "i1", "soon")).get(60)

@@ -43,7 +43,7 @@ class Ease(Predictor):
     """
 
     name = "ease"
-    handles_unknown = True
+    handles_unknown = thread_safe = True
 
     penalty: float | None = option(
         None, "the ridge penalty; auto follows the ratings per user", gt=0

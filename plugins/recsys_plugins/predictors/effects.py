@@ -23,7 +23,7 @@ class Effects(Predictor):
     """
 
     name = "effects"
-    handles_unknown = True
+    handles_unknown = thread_safe = True
 
     terms: list[TermName] = option("item+user", "what ratings are grouped by", min_length=1)
     shrink: list[Annotated[float, Field(ge=0)]] = option(5.0, "one number, or one for each term")

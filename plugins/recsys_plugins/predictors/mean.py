@@ -14,7 +14,7 @@ class Mean(Predictor):
     """The training mean, for everyone."""
 
     name = "mean"
-    handles_unknown = True
+    handles_unknown = thread_safe = True
 
     def fit(self, train: Dataset) -> State:
         return State(train.mean)

@@ -34,7 +34,7 @@ class Offsets(Predictor):
     """
 
     name = "offsets"
-    handles_unknown = True
+    handles_unknown = thread_safe = True
 
     solver: Literal["exact", "gradient"] = option("exact", "how to solve the normal equations")
 

@@ -25,7 +25,7 @@ class Als(Predictor):
     """
 
     name = "als"
-    handles_unknown = True
+    handles_unknown = thread_safe = True
 
     rank: int = option(32, "number of factors", ge=1, le=4096)
     sweeps: int = option(10, "passes over users and items", ge=1)

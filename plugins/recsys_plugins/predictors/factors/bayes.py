@@ -61,7 +61,7 @@ class Bayes(Predictor):
     """
 
     name = "bayes"
-    handles_unknown = True
+    handles_unknown = thread_safe = True
 
     rank: int | None = option(
         None, "number of factors; auto follows the data's density", ge=1, le=1024

@@ -49,7 +49,7 @@ class Knn(Predictor):
     """
 
     name = "knn"
-    handles_unknown = True
+    handles_unknown = thread_safe = True
 
     by: Side = option("item", "whose neighbours")
     similarity: Literal["residual", "msd", "cosine", "pearson", "baseline"] = option(

@@ -51,7 +51,7 @@ class PairCorrection(Predictor):
     """
 
     name = "pairs"
-    handles_unknown = True
+    handles_unknown = thread_safe = True
 
     base: Predictor = option("effects[terms=item+user+item+user]", "the predictor to correct")
     by: Side = option("item", "pairs of movies, or of customers")

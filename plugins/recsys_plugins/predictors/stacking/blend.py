@@ -51,7 +51,7 @@ class Blend(Predictor):
     """
 
     name = "blend"
-    handles_unknown = True
+    handles_unknown = thread_safe = True
 
     members: list[Predictor] = option(
         "bayes+knn+pairs+als", "the predictors to stack", min_length=1
