@@ -34,12 +34,14 @@ def digest_of(*parts: Any) -> str:
 
 
 def cache_folder(given: str | Path | None) -> Path:
+    """The folder given, or else `RECSYS_CACHE_DIR`, `./caches` or the user's cache folder."""
     given = given or os.environ.get("RECSYS_CACHE_DIR")
     if not given and not Path("caches").is_dir():
         import platformdirs
 
         given = platformdirs.user_cache_path()
-    return Path(given or "caches").expanduser() / "recsys"
+    # Unlike Path's, this does not raise for a user without a home.
+    return Path(os.path.expanduser(given or "caches"), "recsys")  # noqa: PTH111
 
 
 class Store:

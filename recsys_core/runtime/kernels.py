@@ -1,7 +1,9 @@
 """Compiled loops, run in parallel over ranges of rows."""
 
+import os
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from itertools import pairwise
 from typing import Any, TypeVar, cast
@@ -20,14 +22,20 @@ _LARGE = 4_000_000  # work above this is cut further, so that Ctrl-C is prompt
 
 def kernel(function: F) -> F:
     """Compile with numba: cached on disk, free of the GIL, and exact in its arithmetic."""
-    return cast(F, _numba().njit(cache=True, nogil=True, error_model="numpy")(function))
+    return _compiled(function)
 
 
 def fast_kernel(function: F) -> F:
     """As `kernel`, but sums may be reordered so that they vectorise."""
-    relaxed = {"reassoc", "contract", "arcp", "nsz"}
-    jit = _numba().njit(cache=True, nogil=True, error_model="numpy", fastmath=relaxed)
-    return cast(F, jit(function))
+    return _compiled(function, fastmath={"reassoc", "contract", "arcp", "nsz"})
+
+
+def _compiled(function: F, **settings: Any) -> F:
+    compiled = _numba().njit(nogil=True, error_model="numpy", **settings)(function)
+    # With no folder to write to, each process compiles anew. With JIT off, there is no method.
+    with suppress(RuntimeError, AttributeError):
+        compiled.enable_caching()
+    return cast(F, compiled)
 
 
 def over_rows(
@@ -57,6 +65,11 @@ def _numba() -> Any:
     """Numba, set to announce the first compilation: it takes seconds, and looks like a hang."""
     import numba
     from numba.core import event
+    from numba.core.compiler_lock import global_compiler_lock as lock
+
+    if hasattr(os, "register_at_fork"):  # a child of a compiling process would wait for ever
+        release = lock.release
+        os.register_at_fork(before=lock.acquire, after_in_parent=release, after_in_child=release)
 
     announced: list[bool] = []
 
