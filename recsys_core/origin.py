@@ -2,7 +2,8 @@
 
 import hashlib
 import shutil
-import tempfile
+import weakref
+from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -18,6 +19,7 @@ from recsys_core.reading.options import ReadOptions, Source
 from recsys_core.runtime.atomic import replacing
 from recsys_core.runtime.errors import RecsysError
 from recsys_core.runtime.feedback import log, plural
+from recsys_core.runtime.scratch import scratch_folder
 from recsys_core.runtime.threads import cached_property
 
 SAMPLE = Path(__file__).parent / "sample" / "netflix"
@@ -58,7 +60,8 @@ class OnDisk:
     ) -> None:
         self.store, self.options, self.format, self.items = store, options, format, items
         self.name = "the generated sample" if data is None else str(data)
-        self._scratch: tempfile.TemporaryDirectory[str] | None = None
+        self._scratch = ExitStack()
+        weakref.finalize(self, self._scratch.close)
         if data is None:
             log.info("no --data given: using the bundled sample, which is generated")
         self.path = SAMPLE if data is None else self._located(str(data))
@@ -101,7 +104,7 @@ class OnDisk:
     def _found(self) -> tuple[Reader, Source]:
         path, readers = self.path, self.store.registry.readers
         if self.packed:
-            archives.extract(path, folder := self._temporary("unpacked"))
+            archives.extract(path, folder := self._scratch.enter_context(scratch_folder()))
             path = archives.content_of(folder)
         # Other people's readers go first, since the built-in ones end with any table at all.
         names = sorted(readers, key=lambda name: readers.providers[name] == BUILT_IN)
@@ -137,7 +140,7 @@ class OnDisk:
         for path in folder.glob(f"download-*.{name}.zip") if folder else ():
             if self.store.digest([path]) in path.name:
                 return path
-        download.download(name, scratch := self._temporary("download"))
+        download.download(name, scratch := self._scratch.enter_context(scratch_folder()))
         path = scratch / f"{name}.zip"
         if folder:
             with self.store.writing():
@@ -147,11 +150,6 @@ class OnDisk:
                 ) as draft:
                     shutil.copyfile(path, draft)
         return path
-
-    def _temporary(self, name: str) -> Path:
-        self._scratch = self._scratch or tempfile.TemporaryDirectory(prefix="recsys-")
-        (folder := Path(self._scratch.name, name)).mkdir(exist_ok=True)
-        return folder
 
 
 def report_tally(name: str, tally: dict[str, int]) -> None:

@@ -1,12 +1,12 @@
 """Writing a cache builder's files into a folder of the user's."""
 
-import tempfile
 from pathlib import Path
 
 from recsys_core.experiment import Experiment
 from recsys_core.plugins.blame import blamed
 from recsys_core.plugins.contracts import Snapshot
 from recsys_core.runtime.errors import RecsysError
+from recsys_core.runtime.scratch import scratch_folder
 
 
 def export(
@@ -21,10 +21,10 @@ def export(
     split = experiment.split()
     snapshot = Snapshot(experiment.model(predictor), split.train, split.test or None)
     folder.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".draft-", dir=folder) as drafts:
+    with scratch_folder(folder) as drafts:
         with blamed(f"cache builder {builder.name!r}"):
-            builder.export(snapshot, Path(drafts), registry)
-        moves = {draft: folder / draft.name for draft in sorted(Path(drafts).iterdir())}
+            builder.export(snapshot, drafts, registry)
+        moves = {draft: folder / draft.name for draft in sorted(drafts.iterdir())}
         if not force and (taken := [str(path) for path in moves.values() if path.exists()]):
             raise RecsysError(f"{', '.join(taken)}: already there. Overwrite with --force.")
         return [draft.replace(path) for draft, path in moves.items()]

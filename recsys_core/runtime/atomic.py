@@ -3,10 +3,11 @@
 import os
 import secrets
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 
 from recsys_core.runtime.errors import RecsysError
+from recsys_core.runtime.scratch import temporary
 
 
 @contextmanager
@@ -15,21 +16,18 @@ def replacing(path: Path, *, durable: bool = True) -> Iterator[Path]:
 
     A durable file is on disk before that. A cache need not be, as its checksums reveal damage.
     """
-    draft = path.with_name(f"{path.name}.{secrets.token_hex(4)}.draft")
     try:
-        yield draft
-        if durable:
-            with draft.open("rb+") as written:
-                os.fsync(written.fileno())
-        draft.replace(path)
+        with temporary(path.with_name(f"{path.name}.{secrets.token_hex(4)}.draft")) as draft:
+            yield draft
+            if durable:
+                with draft.open("rb+") as written:
+                    os.fsync(written.fileno())
+            draft.replace(path)
     except OSError as error:
         cause = error.strerror or error
         raise RecsysError(
             f"{path}: cannot write it ({cause}). Make room, or name another place."
         ) from error
-    finally:
-        with suppress(OSError):
-            draft.unlink()
 
 
 def check_target(path: Path, suffixes: tuple[str, ...]) -> None:

@@ -1,6 +1,8 @@
 import hashlib
 import io
+import os
 import shutil
+import signal
 import tarfile
 import threading
 import zipfile
@@ -86,3 +88,16 @@ def test_a_failed_download_is_refused_and_not_kept(cli, site, write, cache_dir):
     assert cli("build", "-d", "ml-1m").refused("ml-1m.zip", "checksum")
     assert cli("build", "-d", "ml-25m").refused("ml-25m.zip", "404")
     assert not list(cache_dir.glob("download-*"))
+
+
+@pytest.mark.skipif(os.name == "nt", reason="needs SIGTERM")
+def test_sigterm_leaves_nothing_unpacked(spawn, tmp_path):
+    (scratch := tmp_path / "scratch").mkdir()
+    archive = shutil.make_archive("data", "zip", SAMPLE)
+    endless = "build", "-d", archive, "-p", "bayes:sweeps=1000000"
+    process = spawn(*endless, env=os.environ | {"TMPDIR": str(scratch)})
+    assert any(b"holdout" in line for line in process.stderr)
+    assert list(scratch.rglob("probe.txt"))
+    process.terminate()
+    assert process.wait(60) == -signal.SIGTERM
+    assert not list(scratch.iterdir())
