@@ -20,9 +20,11 @@ from .data.dataset import Dataset as Dataset
 from .data.dataset import Pairs as Pairs
 from .data.ids import Ids as Ids
 from .data.rows import Rows as Rows
+from .data.rows import Sparse as Sparse
 from .data.rows import starts as starts
 from .data.scale import Scale as Scale
 from .data.scale import as_written as as_written
+from .data.selection import keep_best as keep_best
 from .data.splits import latest_of_each_user as latest_of_each_user
 from .models.baseline import Baseline as Baseline
 from .models.files import model_arrays as model_arrays

@@ -7,6 +7,9 @@ import numpy as np
 
 from recsys_core.data.arrays import Array, stable_order
 
+Sparse = tuple[Array, Array, Array]
+"""`Rows` as a kernel takes them: `start`, `index` and `value`."""
+
 
 @dataclass(frozen=True, eq=False)
 class Rows:
@@ -37,7 +40,7 @@ class Rows:
         return np.repeat(np.arange(len(self), dtype=np.int32), self.counts)
 
     @property
-    def arrays(self) -> tuple[Array, Array, Array]:
+    def arrays(self) -> Sparse:
         """The form that a kernel takes."""
         return self.start, self.index, self.value
 

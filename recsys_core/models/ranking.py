@@ -4,7 +4,8 @@ import numpy as np
 
 from recsys_core.data.arrays import Array, spans, totals
 from recsys_core.data.dataset import Pairs
-from recsys_core.data.rows import Rows
+from recsys_core.data.rows import Rows, Sparse
+from recsys_core.data.selection import keep_best
 from recsys_core.models.model import Model
 from recsys_core.plugins.abilities import FoldsIn, Ranks
 from recsys_core.plugins.blame import calling
@@ -80,33 +81,21 @@ def _top(scores: Array, rated: Rows, allowed: Array, n: int) -> tuple[Array, Arr
     shape = len(scores), min(n, len(allowed))
     items, best = np.full(shape, -1, np.int32), np.full(shape, -np.inf, np.float32)
     cost = np.arange(len(scores) + 1) * (len(allowed) // 16 + 1)
-    over_rows(_select, cost, scores, rated.start, rated.index, allowed, items, best)
+    over_rows(_select, cost, scores, rated.arrays, allowed, items, best)
     return items, best
 
 
 @kernel
 def _select(
-    first: int,
-    stop: int,
-    scores: Array,
-    start: Array,
-    seen: Array,
-    allowed: Array,
-    items: Array,
-    best: Array,
+    first: int, stop: int, scores: Array, seen: Sparse, allowed: Array, items: Array, best: Array
 ) -> None:
     """Insert each good enough item into its row's sorted list. Ties keep the data's order."""
-    last = items.shape[1] - 1
+    start, index, _ = seen
     for row in range(first, stop):
-        own = scores[row]
+        own, top, chosen, bar, held = scores[row], best[row], items[row], best[row, -1], 0
         for at in range(start[row], start[row + 1]):
-            own[seen[at]] = -np.inf
-        bar = best[row, last]
+            own[index[at]] = -np.inf
         for item in range(len(own)):
             if own[item] > bar and allowed[item]:
-                at = last
-                while at > 0 and best[row, at - 1] < own[item]:
-                    best[row, at], items[row, at] = best[row, at - 1], items[row, at - 1]
-                    at -= 1
-                best[row, at], items[row, at] = own[item], item
-                bar = best[row, last]
+                held = keep_best(own[item], item, top, chosen, held)
+                bar = top[-1]

@@ -14,6 +14,7 @@ from recsys_core import (
     Predictor,
     RecsysError,
     Rows,
+    Sparse,
     fast_kernel,
     option,
     over_rows,
@@ -21,7 +22,6 @@ from recsys_core import (
     track,
 )
 
-Sparse = tuple[Array, Array, Array]
 Entries = tuple[Array, Array, Array]
 
 

@@ -8,9 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from recsys_core import Array, fast_kernel, kernel
+from recsys_core import Array, Sparse, fast_kernel, keep_best, kernel
 
-Sparse = tuple[Array, Array, Array]
 KINDS = ("msd", "cosine", "pearson", "baseline", "residual", "overlap")
 MSD, COSINE, PEARSON, BASELINE, RESIDUAL, OVERLAP = range(len(KINDS))
 
@@ -127,17 +126,6 @@ def _similarity(sums: Array, other: int, how: Similarity, norms: float) -> float
 
 
 @kernel
-def _keep(weight: float, which: int, best: Array, chosen: Array, held: int) -> int:
-    """Insert into a list sorted best first, after its equals. Returns the list's new length."""
-    at = min(held, len(best) - 1)
-    while at > 0 and best[at - 1] < weight:
-        best[at], chosen[at] = best[at - 1], chosen[at - 1]
-        at -= 1
-    best[at], chosen[at] = weight, which
-    return min(held + 1, len(best))
-
-
-@kernel
 def vote(
     first: int,
     stop: int,
@@ -167,7 +155,7 @@ def vote(
             column, held, bar = asked[1][question], 0, 0.0
             for at in range(start[column], start[column + 1]):
                 if weights[index[at]] > bar:
-                    held = _keep(weights[index[at]], at, best, chosen, held)
+                    held = keep_best(weights[index[at]], at, best, chosen, held)
                     bar = best[-1] if held == rule.k else 0.0
             held = held if held >= rule.min_k else 0
             total, shift = best[:held].sum() + rule.damping, 0.0
@@ -206,7 +194,7 @@ def choose_partners(
         for other in _compare(row, rows, columns, how, scratch):
             strength = abs(scratch.weights[other])
             if other != row and strength > best[-1]:
-                held = _keep(strength, other, best, partners[row], held)
+                held = keep_best(strength, other, best, partners[row], held)
 
 
 @fast_kernel
