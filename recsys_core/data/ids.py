@@ -32,11 +32,12 @@ def cell_text(value: object) -> str:
     return "" if value is None or (isinstance(value, float) and value != value) else id_text(value)
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Ids:
     """Ids in index order. One more index, `unknown`, stands for every other id."""
 
     labels: list[str]
+    _searched = False
 
     @property
     def unknown(self) -> int:
@@ -48,12 +49,12 @@ class Ids:
 
     def locate(self, labels: Sequence[str]) -> Array:
         """The index of each id, given as clean text."""
-        if vars(self).get("_asked") or 20 * len(labels) > len(self.labels):
+        if self._searched or 20 * len(labels) > len(self.labels):
             positions = self._positions
         else:  # for a first, small question, a scan is quicker than building the dictionary
             hits = compress(count(), map(set(labels).__contains__, self.labels))
             positions = {self.labels[at]: at for at in hits}
-        vars(self)["_asked"] = True
+        self._searched = True
         return np.fromiter(map(positions.get, labels, repeat(self.unknown)), np.int32, len(labels))
 
     def index(self, ids: Any) -> Array:

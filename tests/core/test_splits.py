@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import recsys_core
-from recsys_core import RecsysError, Scale
+from recsys_core import Ids, RecsysError, Scale
 from recsys_core.data.splits import Rule
 
 
@@ -99,3 +99,8 @@ def test_any_id_survives_the_trip_through_a_probe(cli):
 )
 def test_the_scale_comes_from_the_data(ratings, levels):
     assert Scale.of(np.array(ratings, np.float32)) == Scale(min(ratings), max(ratings), levels)
+
+
+def test_a_first_small_lookup_agrees_with_later_ones():
+    ids, asked = Ids([f"id{number}" for number in range(500)]), ["id7", "nobody", "id499", "id7"]
+    assert [ids.locate(asked).tolist() for _ in range(2)] == [[7, 500, 499, 7]] * 2
