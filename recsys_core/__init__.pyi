@@ -34,6 +34,7 @@ from .models.model import Basis as Basis
 from .models.model import Model as Model
 from .plugins.abilities import HasQuickerForm as HasQuickerForm
 from .plugins.abilities import Part as Part
+from .plugins.base import option as option
 from .plugins.contracts import CacheBuilder as CacheBuilder
 from .plugins.contracts import Evaluator as Evaluator
 from .plugins.contracts import Predictor as Predictor
@@ -42,7 +43,6 @@ from .plugins.contracts import Reader as Reader
 from .plugins.contracts import Score as Score
 from .plugins.contracts import Snapshot as Snapshot
 from .plugins.contracts import TopLists as TopLists
-from .plugins.contracts import option as option
 from .plugins.hooks import Lazy as Lazy
 from .plugins.hooks import hookimpl as hookimpl
 from .plugins.registry import Registry as Registry

@@ -12,7 +12,8 @@ from recsys_core.holdout import Held, Holdout, divide
 from recsys_core.models.fitting import fit_model
 from recsys_core.models.model import Model
 from recsys_core.origin import InMemory, OnDisk, report_tally
-from recsys_core.plugins.contracts import Plugin, Predictor
+from recsys_core.plugins.base import Plugin
+from recsys_core.plugins.contracts import Predictor
 from recsys_core.plugins.registry import Registry
 from recsys_core.running.answers import Answers
 from recsys_core.runtime.errors import RecsysError

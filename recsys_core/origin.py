@@ -13,7 +13,7 @@ from recsys_core.data.dataset import Dataset
 from recsys_core.models.packing import pack
 from recsys_core.plugins.blame import blamed
 from recsys_core.plugins.contracts import Reader
-from recsys_core.plugins.shelf import BUILT_IN
+from recsys_core.plugins.named import BUILT_IN
 from recsys_core.reading import archives, download
 from recsys_core.reading.options import ReadOptions, Source
 from recsys_core.runtime.atomic import replacing

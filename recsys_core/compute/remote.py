@@ -27,9 +27,7 @@ class _Parcel(WorkerPlugin):  # type: ignore[misc]
     def __init__(self, shared: Shipped, registry: Registry) -> None:
         self.kind, self.packed = type(shared), shared.packed()
         self.release = registry.release
-        self.files = {
-            f"{at}_{path.name}": code for at, (path, code) in enumerate(registry.files.items())
-        }
+        self.files = {f"{at}_{f.path.name}": f.source for at, f in enumerate(registry.files)}
 
     @cached_property
     def opened(self) -> Shipped:

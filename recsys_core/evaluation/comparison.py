@@ -10,7 +10,7 @@ from recsys_core.evaluation.outcomes import outcomes
 from recsys_core.evaluation.scoring import list_length, metrics_of, paired_margin
 from recsys_core.experiment import Experiment
 from recsys_core.plugins.contracts import Evaluator, Predictor
-from recsys_core.plugins.shelf import BUILT_IN
+from recsys_core.plugins.named import BUILT_IN
 
 
 def compare(

@@ -5,70 +5,44 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, get_args, get_origin
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationInfo, field_validator
+from pydantic import ValidationInfo, field_validator
 
 from recsys_core.data.arrays import Array
 from recsys_core.data.dataset import Dataset, Pairs
 from recsys_core.data.scale import Scale
 from recsys_core.plugins import specs
+from recsys_core.plugins.base import Plugin, option
+from recsys_core.plugins.registry import Registry
 from recsys_core.reading.options import ReadOptions, Source
 
 if TYPE_CHECKING:
     from recsys_core.models.model import Model
-    from recsys_core.plugins.registry import Registry
 
 
-def option(default: Any, description: str, **limits: Any) -> Any:
-    """Declare an option. `limits` are pydantic's, such as `ge=0`."""
-    return Field(default=default, description=description, **limits)
-
-
-class Plugin(BaseModel):
-    model_config = ConfigDict(
-        frozen=True, extra="forbid", validate_default=True, defer_build=True, allow_inf_nan=False
-    )
-    name: ClassVar[str]
+class _Contract(Plugin):
+    """Reads what a spec can spell: `auto`, lists joined by `+`, and other predictors."""
 
     @field_validator("*", mode="before")
     @classmethod
     def _from_spec(cls, value: Any, info: ValidationInfo) -> Any:
-        """Read what a spec can spell: `auto`, lists joined by `+`, and other predictors."""
+        def predictor(spec: Any) -> Predictor:
+            return (info.context or Registry()).predictors.make(spec)
+
         kind = cls.model_fields[info.field_name or ""].annotation
         if isinstance(value, str) and value == "auto" and type(None) in get_args(kind):
             return None
         if get_origin(kind) not in (list, tuple):
-            return _predictor(value, info.context) if kind is Predictor else value
+            return predictor(value) if kind is Predictor else value
         values = specs.split(value, "+") if isinstance(value, str) else value
         values = values if isinstance(values, list | tuple) else [values]
-        members = Predictor in get_args(kind)
-        return [_predictor(member, info.context) for member in values] if members else values
-
-    @property
-    def spec(self) -> str:
-        """The shortest text that names this plugin with these options."""
-        spelt = {key: specs.spell(value) for key, value in self}
-        fields = type(self).model_fields
-        changed = [f"{k}={v}" for k, v in spelt.items() if v != specs.spell(fields[k].default)]
-        return f"{self.name}:{','.join(changed)}" if changed else self.name
-
-    def resolved(self) -> dict[str, Any]:
-        """The name and every option as JSON values, nested predictors included."""
-
-        def plain(value: Any) -> Any:
-            if isinstance(value, list | tuple):
-                return [plain(member) for member in value]
-            return value.resolved() if isinstance(value, Plugin) else value
-
-        return {"name": self.name, "options": {key: plain(value) for key, value in self}}
+        return list(map(predictor, values)) if Predictor in get_args(kind) else values
 
 
-def _predictor(value: Any, registry: "Registry | None") -> "Predictor":
-    from recsys_core.plugins.registry import Registry
+class Reader(_Contract):
+    """Knows one format: which files belong to a data set, and how they become a table."""
 
-    return (registry or Registry()).predictors.make(value)
+    kind: ClassVar[str] = "reader"
 
-
-class Reader(Plugin):
     def find(self, path: Path) -> Source | None:
         """The files of the data set at this file or folder, or None if it is not this format."""
         raise NotImplementedError
@@ -80,7 +54,10 @@ class Reader(Plugin):
         return read_ratings(source, options)
 
 
-class Predictor(Plugin):
+class Predictor(_Contract):
+    """Learns a state from ratings, and predicts from it. The core does all else."""
+
+    kind: ClassVar[str] = "predictor"
     handles_unknown: ClassVar[bool] = False
     """Whether to be asked about ids without training ratings. If not, the core answers those."""
     thread_safe: ClassVar[bool] = False
@@ -111,13 +88,17 @@ Score = float | Mapping[str, float]
 """One number, or one for each label, such as each rating."""
 
 
-class Evaluator(Plugin):
+class Evaluator(_Contract):
+    """One metric of predicted ratings against held-out ones."""
+
+    kind: ClassVar[str] = "evaluator"
     higher_is_better: ClassVar[bool] = False
 
     def check(self, scale: Scale) -> None:
         """Raise `RecsysError` if the metric has no meaning on this scale."""
 
     def score(self, actual: Array, predicted: Array, scale: Scale) -> Score:
+        """The metric of these predictions, which are within the training data's scale."""
         raise NotImplementedError
 
 
@@ -136,12 +117,15 @@ class TopLists:
 
 
 class RankingEvaluator(Evaluator):
+    """One metric of each test user's top `k` among the items that they have not rated."""
+
     higher_is_better: ClassVar[bool] = True
 
     k: int = option(10, "length of each list", ge=1, le=1000)
     relevant: float | None = option(None, "least relevant rating; auto is the scale's top quarter")
 
     def score_lists(self, lists: TopLists) -> Score:
+        """The metric of these lists, each of which is cut to `k` items."""
         raise NotImplementedError
 
 
@@ -154,14 +138,17 @@ class Snapshot:
     test: Dataset | None = None
 
 
-class CacheBuilder(Plugin):
+class CacheBuilder(_Contract):
+    """Writes a model and its data in one file format, and may read the model back."""
+
+    kind: ClassVar[str] = "cache builder"
     predictor: ClassVar[str | None] = None
     """The one predictor that the format can hold, if it cannot hold any."""
 
-    def export(self, snapshot: Snapshot, folder: Path, registry: "Registry") -> None:
+    def export(self, snapshot: Snapshot, folder: Path, registry: Registry) -> None:
         """Write files into an empty folder. The core moves them into place."""
         raise NotImplementedError
 
-    def load(self, path: Path, registry: "Registry") -> "tuple[Model, Dataset | None] | None":
+    def load(self, path: Path, registry: Registry) -> "tuple[Model, Dataset | None] | None":
         """The model at this path with any answers it has, or None if it is not this format."""
         return None

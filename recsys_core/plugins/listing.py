@@ -9,11 +9,12 @@ from recsys_core.runtime.feedback import log
 
 
 def describe(registry: Registry) -> list[dict[str, Any]]:
+    """One row for each plugin that loads: its kind, name, provider, summary and options."""
     rows = []
-    for shelf in registry.shelves.values():
-        for name in shelf:
+    for plugins in registry.by_hook.values():
+        for name in plugins:
             try:
-                plugin = shelf[name]
+                plugin = plugins[name]
             except RecsysError as error:
                 log.warning("%s", error)
                 continue
@@ -26,7 +27,7 @@ def describe(registry: Registry) -> list[dict[str, Any]]:
                 for key, field in plugin.model_fields.items()
             ]
             summary = (plugin.__doc__ or "").strip().partition("\n")[0]
-            row = {"kind": shelf.kind, "name": name, "plugin": shelf.providers[name]}
+            row = {"kind": plugins.kind, "name": name, "plugin": plugins.providers[name]}
             rows.append(row | {"summary": summary, "options": options})
     return rows
 

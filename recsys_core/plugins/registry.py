@@ -4,46 +4,69 @@ import hashlib
 import inspect
 import sys
 from collections.abc import Callable, Iterable
+from dataclasses import dataclass
 from functools import cache, partial
 from importlib.metadata import EntryPoint, entry_points
 from pathlib import Path
 from types import ModuleType
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pluggy
 
 from recsys_core.plugins import hooks
 from recsys_core.plugins.abilities import StoresArrays
 from recsys_core.plugins.blame import blamed
-from recsys_core.plugins.contracts import CacheBuilder, Evaluator, Predictor, Reader
-from recsys_core.plugins.shelf import BUILT_IN, Shelf
+from recsys_core.plugins.named import BUILT_IN, NamedPlugins
 from recsys_core.runtime.errors import RecsysError
 from recsys_core.runtime.feedback import log
 from recsys_core.runtime.threads import cached_property
+
+if TYPE_CHECKING:
+    from recsys_core.plugins.contracts import CacheBuilder, Evaluator, Predictor, Reader
 
 _CORE = Path(__file__).parents[1]
 _LIBRARIES = (sys.prefix, sys.base_prefix, str(_CORE))
 
 
+@dataclass(frozen=True)
+class PluginFile:
+    """A plugin file as it was read. Its module's name is stable, as numba and pickle need."""
+
+    path: Path
+    source: bytes
+    module: str
+
+    @classmethod
+    def read(cls, path: Path) -> "PluginFile":
+        """The bytes read here are both run and digested, so that an edit cannot come between."""
+        try:
+            source, path = path.read_bytes(), path.resolve()
+        except OSError as error:
+            cause = f"cannot read the plugin ({error.strerror})"
+            raise RecsysError(f"{path}: {cause}. Check it.") from error
+        return cls(path, source, f"recsys_plugin_{_digest([str(path).encode()])[:12]}")
+
+
 class Registry:
-    def __init__(self, files: Iterable[str | Path] = ()) -> None:
-        self.readers = Shelf("reader", Reader, self)
-        self.predictors = Shelf("predictor", Predictor, self)
-        self.evaluators = Shelf("evaluator", Evaluator, self)
-        self.cache_builders = Shelf("cache builder", CacheBuilder, self)
-        self.shelves: dict[str, Shelf[Any]] = {
-            "recsys_readers": self.readers,
-            "recsys_predictors": self.predictors,
-            "recsys_evaluators": self.evaluators,
-            "recsys_cache_builders": self.cache_builders,
+    """The installed plugins, and those in `files`, by kind and name."""
+
+    def __init__(self, files: Iterable[str | Path | PluginFile] = ()) -> None:
+        self.readers: NamedPlugins[Reader] = NamedPlugins("reader", self)
+        self.predictors: NamedPlugins[Predictor] = NamedPlugins("predictor", self)
+        self.evaluators: NamedPlugins[Evaluator] = NamedPlugins("evaluator", self)
+        self.cache_builders: NamedPlugins[CacheBuilder] = NamedPlugins("cache builder", self)
+        self.by_hook: dict[str, NamedPlugins[Any]] = {
+            f"recsys_{kind}": getattr(self, kind)
+            for kind in ("readers", "predictors", "evaluators", "cache_builders")
         }
-        self.files = {Path(file).resolve(): _source(Path(file)) for file in files}
+        read = (f if isinstance(f, PluginFile) else PluginFile.read(Path(f)) for f in files)
+        self.files = list(dict.fromkeys(read))
         self._packages: dict[str, Path] = {}
         self._helpers: set[Path] = set()
         for entry in _installed():
             self._register(entry.name, partial(self._import, entry), explicit=False)
-        for path, source in self.files.items():
-            self._register(str(path), partial(self._execute, path, source), explicit=True)
+        for file in self.files:
+            self._register(str(file.path), partial(self._execute, file), explicit=True)
 
     def _import(self, entry: EntryPoint) -> object:
         plugin = entry.load()
@@ -51,12 +74,14 @@ class Registry:
         self._packages[entry.name] = Path(next(iter(getattr(top, "__path__", [top.__file__]))))
         return plugin
 
-    def _execute(self, path: Path, source: bytes) -> ModuleType:
-        """Run the bytes that were digested, under a stable name: numba's cache needs one."""
-        module = ModuleType(f"recsys_plugin_{_digest([str(path).encode()])[:12]}")
-        module.__file__ = str(path)
-        sys.modules[module.__name__] = module
-        exec(compile(source, path, "exec"), vars(module))
+    def _execute(self, file: PluginFile) -> ModuleType:
+        """An unchanged file runs once, or models made from its first classes could not pickle."""
+        module = sys.modules.get(file.module)
+        if module is None or vars(module).get("__source__") != file.source:
+            module = sys.modules[file.module] = ModuleType(file.module)
+            module.__file__ = str(file.path)
+            exec(compile(file.source, file.path, "exec"), vars(module))
+            vars(module)["__source__"] = file.source
         self._note_helpers(module)
         return module
 
@@ -65,12 +90,8 @@ class Registry:
         for value in list(vars(module).values()):
             home = value if isinstance(value, ModuleType) else inspect.getmodule(value)
             file = getattr(home, "__file__", None)
-            if (
-                home
-                and file
-                and not file.startswith(_LIBRARIES)
-                and Path(file) not in self._helpers
-            ):
+            own = file and not file.startswith(_LIBRARIES)
+            if home and file and own and Path(file) not in self._helpers:
                 self._helpers.add(Path(file))
                 self._note_helpers(home)
 
@@ -81,11 +102,11 @@ class Registry:
         try:
             with blamed(f"plugin {provider}"):
                 manager.register(load(), provider)
-                offered = {hook: getattr(manager.hook, hook)() for hook in self.shelves}
-                _check_hooks(manager, provider, self.shelves, any(offered.values()))
+                offered = {hook: getattr(manager.hook, hook)() for hook in self.by_hook}
+                _check_hooks(manager, provider, self.by_hook, any(offered.values()))
                 for hook, results in offered.items():
                     for entry in (entry for entries in results for entry in entries):
-                        self.shelves[hook].add(entry, provider, explicit=explicit)
+                        self.by_hook[hook].add(entry, provider, explicit=explicit)
         except RecsysError as error:
             log.warning("%s", error)
 
@@ -104,13 +125,8 @@ class Registry:
     def fingerprint(self) -> str:
         """A digest of all the source that could shape a result."""
         others = [path for name, path in self._packages.items() if name != BUILT_IN]
-        return _digest(
-            [
-                self.release.encode(),
-                *_sources([*others, *sorted(self._helpers)]),
-                *self.files.values(),
-            ]
-        )
+        sources = _sources([*others, *sorted(self._helpers)]) + [f.source for f in self.files]
+        return _digest([self.release.encode(), *sources])
 
 
 @cache
@@ -129,15 +145,6 @@ def _check_hooks(
         raise RecsysError(f"plugin {provider} has an {cause}. {remedy}") from error
     if not offers:
         raise RecsysError(f"plugin {provider} offers nothing. {remedy}")
-
-
-def _source(path: Path) -> bytes:
-    try:
-        return path.read_bytes()
-    except OSError as error:
-        raise RecsysError(
-            f"{path}: cannot read the plugin ({error.strerror}). Check it."
-        ) from error
 
 
 def _sources(roots: Iterable[Path]) -> list[bytes]:

@@ -47,9 +47,8 @@ def test_the_core_clips_and_falls_back_for_any_predictor(write, frame):
         (plugin(hook="recsys_predictor"), ["unknown hook 'recsys_predictor'"]),
         (plugin().replace("@hookimpl", ""), ["offers nothing", "@hookimpl"]),
         (plugin().replace("[Mine]", "[print]"), ["subclasses of Predictor"]),
-        (plugin(name="mean"), ["builtin", "'mean'"]),
     ],
-    ids=range(7),
+    ids=range(6),
 )
 def test_a_faulty_plugin_is_named_and_the_others_keep_working(cli, write, source, words):
     files = "--plugin", write("faulty.py", source), "--plugin", write("good.py", plugin("good"))
@@ -74,8 +73,15 @@ def test_a_predictor_that_goes_wrong_is_named(cli, write, source, words):
 
 
 def test_a_contested_name_is_never_guessed(cli, write):
-    result = cli("build", "--plugin", write("mine.py", plugin("mean")), "-p", "mean")
-    assert result.refused("builtin", "mine.py", "Rename")
+    files = "--plugin", write("a.py", plugin()), "--plugin", write("b.py", plugin())
+    assert cli("build", *files, "-p", "mine").refused("a.py", "b.py", "Rename")
+
+
+def test_a_plugin_file_replaces_a_built_in_of_its_name_and_says_so(cli, write):
+    file = write("mine.py", plugin("mean"))
+    result = cli("run", "--plugin", file, "-p", "mean", stdin="1:\n2046\n")
+    assert result.out.startswith("1:\n5.0\n")
+    assert "mine.py replaces the built-in predictor 'mean'" in result.err
 
 
 def test_plugins_lists_every_kind_with_its_options(cli):

@@ -8,8 +8,8 @@ from typing import Any, Generic, TypeVar
 from pydantic import ValidationError
 
 from recsys_core.plugins import specs
+from recsys_core.plugins.base import Plugin
 from recsys_core.plugins.blame import blamed
-from recsys_core.plugins.contracts import Plugin
 from recsys_core.plugins.hooks import Lazy
 from recsys_core.runtime.errors import RecsysError, quoted, unknown
 from recsys_core.runtime.feedback import log
@@ -19,9 +19,11 @@ BUILT_IN = "builtin"
 NAME = re.compile(r"[a-z][a-z0-9_-]*")
 
 
-class Shelf(Generic[P]):
-    def __init__(self, kind: str, base: type[P], registry: object) -> None:
-        self.kind, self.base, self._registry = kind, base, registry
+class NamedPlugins(Generic[P]):
+    """The readers, or the predictors, and so on. Iterating gives their names."""
+
+    def __init__(self, kind: str, registry: object) -> None:
+        self.kind, self._registry = kind, registry
         self.providers: dict[str, str] = {}
         self._entries: dict[str, type[P] | Lazy] = {}
         self._contested: dict[str, str] = {}
@@ -30,24 +32,30 @@ class Shelf(Generic[P]):
         return iter(self._entries)
 
     def add(self, entry: Any, provider: str, *, explicit: bool) -> None:
+        """Take what a hook returned. An `explicit` plugin was named by the user, for this run."""
         name = getattr(entry, "name", "")
-        if not (isinstance(entry, Lazy) or self._is_subclass(entry)) or not NAME.fullmatch(name):
+        fits = isinstance(entry, type) and issubclass(entry, Plugin) and entry.kind == self.kind
+        if not (isinstance(entry, Lazy) or fits) or not NAME.fullmatch(name):
             raise RecsysError(
                 f"plugin {provider} offers {quoted(entry)} as a {self.kind}. Return subclasses "
-                f"of {self.base.__name__}, each with a `name` in lower case."
+                f"of {self.kind.title().replace(' ', '')}, each with a `name` in lower case."
             )
-        if name not in self._entries:
+        owner = self.providers.get(name)
+        if owner is None or (explicit and owner == BUILT_IN):
+            if owner:
+                log.warning("%s replaces the built-in %s %r", provider, self.kind, name)
             self._entries[name], self.providers[name] = entry, provider
             return
-        owner = self.providers[name]
         clash = f"plugins {owner} and {provider} both have a {self.kind} {name!r}. Rename one."
         log.warning("%s", clash)
         # Either choice could run the wrong code, unless an installed plugin copies a built-in name.
-        if explicit or owner != BUILT_IN:
+        if owner != BUILT_IN:
             self._contested[name] = clash
 
-    def _is_subclass(self, entry: object) -> bool:
-        return isinstance(entry, type) and issubclass(entry, self.base)
+    @property
+    def built_in(self) -> list[str]:
+        """The names of those that come with recsys."""
+        return [name for name in self if self.providers[name] == BUILT_IN]
 
     def __getitem__(self, name: str) -> type[P]:
         if name not in self._entries:
@@ -63,6 +71,7 @@ class Shelf(Generic[P]):
         return entry
 
     def owns(self, plugin: P) -> bool:
+        """Whether the plugin's class is the one registered under its name."""
         return plugin.name in self._entries and self[plugin.name] is type(plugin)
 
     def make(self, spec: str | Mapping[str, Any] | P | type[P], **extra: Any) -> P:
@@ -75,7 +84,7 @@ class Shelf(Generic[P]):
             kind, options = self[spec["name"]], spec["options"]
         elif isinstance(spec, type):
             kind, options = spec, {}
-        elif isinstance(spec, self.base):
+        elif isinstance(spec, Plugin) and spec.kind == self.kind:
             kind, options = type(spec), dict(spec)
         else:
             raise RecsysError(f"{quoted(spec)} is not a {self.kind}. Give its name or its spec.")

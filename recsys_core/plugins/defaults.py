@@ -1,0 +1,18 @@
+"""What each command uses unless told otherwise. Nowhere else does the core name a plugin."""
+
+PREDICTOR = {
+    **dict.fromkeys(["run", "accept", "build", "export"], "offsets"),
+    **dict.fromkeys(["fit", "predict"], "bayes"),
+    "recommend": "ease",
+    "similar": "mean",
+    "explain": "knn",
+}
+METRICS = ("rmse", "mae")
+"""Of `evaluate`. The first is also that of `tune`."""
+READER = "csv"
+"""For a file that no other reader claims."""
+EXPORT_FORMAT = "npz"
+SPLIT = "random:0.1"
+"""Of `evaluate`, `tune` and `report`."""
+REPORT_FLOOR, REPORT_EFFECTS, REPORT_MODELS = "mean", "effects", ("knn", "als")
+"""The rungs of the report's ladder."""
