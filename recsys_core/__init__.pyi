@@ -18,6 +18,7 @@ from .data.catalog import Item as Item
 from .data.catalog import Tags as Tags
 from .data.dataset import Dataset as Dataset
 from .data.dataset import Pairs as Pairs
+from .data.holdouts import latest_of_each_user as latest_of_each_user
 from .data.ids import Ids as Ids
 from .data.rows import Rows as Rows
 from .data.rows import Sparse as Sparse
@@ -25,13 +26,11 @@ from .data.rows import starts as starts
 from .data.scale import Scale as Scale
 from .data.scale import as_written as as_written
 from .data.selection import keep_best as keep_best
-from .data.splits import latest_of_each_user as latest_of_each_user
 from .models.baseline import Baseline as Baseline
-from .models.files import model_arrays as model_arrays
-from .models.files import model_from_arrays as model_from_arrays
+from .models.files import read_model as read_model
+from .models.fitted import FittedModel as FittedModel
 from .models.fitting import fit_model as fit_model
-from .models.model import Basis as Basis
-from .models.model import Model as Model
+from .models.packing import saved_as as saved_as
 from .plugins.abilities import HasQuickerForm as HasQuickerForm
 from .plugins.abilities import Part as Part
 from .plugins.base import option as option
@@ -46,6 +45,7 @@ from .plugins.contracts import TopLists as TopLists
 from .plugins.hooks import Lazy as Lazy
 from .plugins.hooks import hookimpl as hookimpl
 from .plugins.registry import Registry as Registry
+from .queries.model import Model as Model
 from .reading.formats import file_named as file_named
 from .reading.formats import files_named as files_named
 from .reading.formats import is_probe as is_probe

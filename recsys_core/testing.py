@@ -16,8 +16,8 @@ import pandas as pd
 from recsys_core import api
 from recsys_core.data.arrays import Array
 from recsys_core.data.dataset import Dataset
-from recsys_core.models.model import Model
 from recsys_core.plugins.abilities import Explains
+from recsys_core.queries.model import Model
 
 
 def generated_ratings(

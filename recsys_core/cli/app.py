@@ -11,11 +11,13 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from recsys_core.plugins import defaults
 from recsys_core.runtime.machine import visible_cores
 from recsys_core.runtime.threads import set_threads, thread_count
 
 if TYPE_CHECKING:
-    from recsys_core.request import Request
+    from recsys_core.experiments.options import Options
+    from recsys_core.experiments.workspace import Workspace
 
 SETTINGS: dict[str, Any] = {"no_args_is_help": True, "rich_markup_mode": None}
 app = typer.Typer(
@@ -63,10 +65,13 @@ CACHE = [
     _option("cache_dir", Path, "DIR", "Default: RECSYS_CACHE_DIR, ./caches or your cache folder.")
 ]
 SETUP = [*PLUGINS, *CACHE, _option("threads", int, "N", "One budget for all thread pools.")]
+FITTED = [*DATA, *HOLDOUT, *MODEL, *SETUP]
+"""For a command that takes a model file, or fits a model."""
 
 
-def predictor_option(default: str) -> list[inspect.Parameter]:
-    text = f"name or name:key=value,key=value. Default: {default}."
+def predictor_option(command: str) -> list[inspect.Parameter]:
+    """`-p`, with the command's default in its help."""
+    text = f"name or name:key=value,key=value. Default: {defaults.PREDICTOR[command]}."
     return [_option("predictor", str, "SPEC", text, "--predictor", "-p")]
 
 
@@ -100,7 +105,9 @@ def command(
     return register
 
 
-def request_of(given: dict[str, Any]) -> "Request":
-    from recsys_core.request import Request
+def options_of(given: dict[str, Any]) -> "tuple[Options, Workspace]":
+    """The shared options as the core takes them, with the plugins and the cache that they name."""
+    from recsys_core.experiments.options import Options
+    from recsys_core.experiments.workspace import Workspace
 
-    return Request(**given)
+    return (options := Options(**given)), Workspace.of(options)

@@ -7,7 +7,8 @@ from typing import Annotated, Any
 import typer
 
 from recsys_core.cli import output
-from recsys_core.cli.app import DATA, HOLDOUT, SETUP, Cluster, Json, command, request_of
+from recsys_core.cli.app import DATA, HOLDOUT, SETUP, Cluster, Json, command, options_of
+from recsys_core.plugins import defaults
 from recsys_core.runtime.feedback import log, printable
 
 Predictors = Annotated[
@@ -28,13 +29,15 @@ def evaluate(
     as_json: Json = False,
 ) -> None:
     """Compare predictors: by default the built-in ones, on random:0.1."""
-    from recsys_core.api import DEFAULT_SPLIT
     from recsys_core.evaluation.comparison import compare
+    from recsys_core.experiments.planning import plan
 
-    request = request_of(given)
+    options, workspace = options_of(given)
     for spec in predictors or ():
-        request.registry.predictors.make(spec)  # a typo is reported before the data is read
-    rows = compare(request.experiment(rule=DEFAULT_SPLIT), predictors or (), metrics or (), cluster)
+        workspace.registry.predictors.make(spec)  # a typo is reported before the data is read
+    rows = compare(
+        plan(options, workspace, rule=defaults.SPLIT), predictors or (), metrics or (), cluster
+    )
     output.print_rows(rows if as_json else list(map(_readable, rows)), as_json=as_json)
 
 
@@ -64,7 +67,9 @@ def tune(
         list[str],
         typer.Option(help="A range, shrink=0:10:0.25, or a list, k=10,20. May be repeated."),
     ],
-    metric: Annotated[str, typer.Option("--metric", "-m", help="What to choose by.")] = "rmse",
+    metric: Annotated[
+        str, typer.Option("--metric", "-m", help="What to choose by.")
+    ] = defaults.METRICS[0],
     validation: Annotated[
         str | None, typer.Option(metavar="RULE", help="The inner split. Default: like --split.")
     ] = None,
@@ -72,10 +77,10 @@ def tune(
     as_json: Json = False,
 ) -> None:
     """Sweep options on validation data, then score the winner once."""
-    from recsys_core.api import DEFAULT_SPLIT
     from recsys_core.evaluation.tuning import sweep
+    from recsys_core.experiments.planning import plan
 
-    experiment = request_of(given).experiment(rule=DEFAULT_SPLIT)
+    experiment = plan(*options_of(given), rule=defaults.SPLIT)
     rows = sweep(experiment, spec, grid, metric, validation, cluster)
     if as_json:
         output.print_json([rows])

@@ -1,29 +1,19 @@
 """The commands that ask a model about titles: recommend, similar and explain."""
 
 import math
+from collections.abc import Iterable
 from typing import Annotated, Any
 
 import typer
 
 from recsys_core.cli import output
-from recsys_core.cli.app import (
-    DATA,
-    HOLDOUT,
-    MODEL,
-    SETUP,
-    Cluster,
-    Count,
-    Json,
-    command,
-    predictor_option,
-    request_of,
-)
+from recsys_core.cli.app import FITTED, Cluster, Count, Json, command, options_of, predictor_option
 from recsys_core.runtime.errors import RecsysError, quoted
 
 Title = Annotated[str, typer.Argument(help="A title as you would type it, or an id.")]
 
 
-@command(predictor_option("ease"), DATA, HOLDOUT, MODEL, SETUP)
+@command(predictor_option("recommend"), FITTED)
 def recommend(
     given: dict[str, Any],
     user: Annotated[list[str] | None, typer.Option(metavar="ID", help="For this user.")] = None,
@@ -37,15 +27,20 @@ def recommend(
     as_json: Json = False,
 ) -> None:
     """Print the best items that someone has not rated."""
-    from recsys_core.models import recommending
+    from recsys_core.experiments.cluster import task_map
+    from recsys_core.experiments.planning import model_for
+    from recsys_core.queries import recommending
 
     if bool(user) + bool(rate) + everyone != 1:
         raise RecsysError('say for whom, with one of --user ID, --rate "Title=5" and --all.')
     ratings = dict(map(_rating, rate)) if rate else None
-    request = request_of(given)
-    where = (cluster, request.registry) if cluster else None
-    model = request.fitted("ease")
-    batches = recommending.recommend(model, user or None, n, ratings, genre or (), where)
+    options, workspace = options_of(given)
+    tasks, model = task_map(cluster, workspace.registry), model_for("recommend", options, workspace)
+    batches: Iterable[list[dict[str, Any]]]
+    if ratings:
+        batches = [recommending.for_person(model, model.titles, ratings, n, genre or ())]
+    else:
+        batches = recommending.for_users(model, user or None, n, genre or (), tasks)
     if as_json:
         output.print_json(batches)
     elif everyone:
@@ -64,16 +59,17 @@ def _rating(text: str) -> tuple[str, float]:
     return title, number(rating)
 
 
-@command(predictor_option("none, which compares rating columns"), DATA, HOLDOUT, MODEL, SETUP)
+@command(predictor_option("similar"), FITTED)
 def similar(given: dict[str, Any], title: Title, n: Count = 10, as_json: Json = False) -> None:
-    """Print the items nearest to a title, by cosine."""
-    from recsys_core.models import similarity
+    """Print the items nearest to a title, by the cosine of rating columns or of factors."""
+    from recsys_core.experiments.planning import model_for
+    from recsys_core.queries import similarity
 
-    rows = similarity.similar(request_of(given).fitted("mean"), title, n)
-    output.print_rows(rows, as_json=as_json)
+    model = model_for("similar", *options_of(given))
+    output.print_rows(similarity.similar(model, model.titles.find(title), n), as_json=as_json)
 
 
-@command(predictor_option("knn"), DATA, HOLDOUT, MODEL, SETUP)
+@command(predictor_option("explain"), FITTED)
 def explain(
     given: dict[str, Any],
     user: Annotated[str, typer.Argument(help="A user's id.")],
@@ -82,10 +78,11 @@ def explain(
     as_json: Json = False,
 ) -> None:
     """Print the parts that add up to one prediction."""
-    from recsys_core.models import explaining
+    from recsys_core.experiments.planning import model_for
+    from recsys_core.queries import explaining
 
-    model = request_of(given).fitted("knn")
-    rows = explaining.explain(model, user, item, time)
+    model = model_for("explain", *options_of(given))
+    rows = explaining.explain(model, user, model.titles.find(item), time)
     output.print_rows(rows, as_json=as_json)
     if not as_json:
         total = [row["total"] for row in rows if row["total"] is not None][-1]

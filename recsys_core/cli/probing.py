@@ -9,14 +9,15 @@ import typer
 from recsys_core.cli import output
 from recsys_core.cli.app import (
     DATA,
+    FITTED,
     HOLDOUT,
-    MODEL,
     SETUP,
     Json,
     command,
+    options_of,
     predictor_option,
-    request_of,
 )
+from recsys_core.plugins import defaults
 from recsys_core.runtime.atomic import check_target
 from recsys_core.runtime.errors import RecsysError
 from recsys_core.runtime.feedback import log, printable
@@ -24,7 +25,7 @@ from recsys_core.runtime.feedback import log, printable
 Decimals = Annotated[int | None, typer.Option(help="Places in each prediction. Default: 1.")]
 
 
-@command(predictor_option("offsets"), DATA, HOLDOUT, MODEL, SETUP)
+@command(predictor_option("run"), FITTED)
 def run(
     given: dict[str, Any],
     stray: Annotated[str | None, typer.Argument(hidden=True, metavar="< PROBE")] = None,
@@ -38,12 +39,12 @@ def run(
     from recsys_core.running.probing import start_run
     from recsys_core.running.runner import nonempty
 
-    request = request_of(given)
+    options, workspace = options_of(given)
     if sys.stdin.isatty():
         log.info("reading a probe from the keyboard; to read a file, add: < FILE")
     blocks = stream_blocks(sys.stdin.buffer, "stdin", size=1 << 20)
-    probes = nonempty(read_probe(blocks, request.dates), "stdin")
-    for text in start_run(request, probes, 1 if decimals is None else decimals)[1]:
+    probes = nonempty(read_probe(blocks, options.dates), "stdin")
+    for text in start_run(options, workspace, probes, 1 if decimals is None else decimals)[1]:
         sys.stdout.write(text)
         sys.stdout.flush()
 
@@ -56,19 +57,20 @@ def split(
     """Print the held-out pairs as a probe."""
     import numpy as np
 
+    from recsys_core.experiments.planning import plan
     from recsys_core.reading.probes import probe_text
 
-    request = request_of(given)
-    test = request.experiment(own_probe=True).split().test
+    options, workspace = options_of(given)
+    test = plan(options, workspace, own_probe=True).split().test
     if not test:
         raise RecsysError("nothing is held out. Give a rule, such as --split random:0.1.")
     if limit:
-        chosen = np.random.RandomState(request.seed % 2**32).permutation(len(test))[:limit]
+        chosen = np.random.RandomState(options.seed % 2**32).permutation(len(test))[:limit]
         test = test.select(np.sort(chosen))
     sys.stdout.writelines(probe_text(test))
 
 
-@command(predictor_option("offsets"), DATA, HOLDOUT, MODEL, SETUP)
+@command(predictor_option("accept"), FITTED)
 def accept(
     given: dict[str, Any],
     paths: Annotated[list[Path], typer.Argument(help=".in files, or folders of them.")],
@@ -92,7 +94,7 @@ def accept(
         raise typer.Exit(1)
 
 
-@command(predictor_option("offsets"), DATA, HOLDOUT, SETUP)
+@command(predictor_option("build"), DATA, HOLDOUT, SETUP)
 def build(
     given: dict[str, Any],
     file: Annotated[
@@ -101,17 +103,21 @@ def build(
     as_json: Json = False,
 ) -> None:
     """Fill the caches, and print what was fitted."""
-    request = request_of(given)
-    if file and not request.predictor:
-        raise RecsysError("--output needs a predictor. Add one, such as -p bayes.")
+    from recsys_core.experiments.planning import plan
+    from recsys_core.models.files import save_model
+
+    options, workspace = options_of(given)
+    if file and not options.predictor:
+        example = defaults.PREDICTOR["predict"]
+        raise RecsysError(f"--output needs a predictor. Add one, such as -p {example}.")
     if file:
         check_target(file, (".npz",))
-    predictor = request.registry.predictors.make(request.predictor or "offsets")
-    experiment = request.experiment(own_probe=not file)
+    predictor = workspace.registry.predictors.make(options.predictor or defaults.PREDICTOR["build"])
+    experiment = plan(options, workspace, own_probe=not file)
     model = experiment.model(predictor)
     held_out = len(experiment.answers().keys)
     if file:
-        model.save(file)
+        save_model(model, file)
         log.info("wrote %s", file)
     facts = model.summary() | {"held out": held_out}
     if as_json:
@@ -123,7 +129,7 @@ def build(
         output.print_table([{"fitted": name, "value": text} for name, text in texts.items()])
 
 
-@command(predictor_option("bayes"), DATA, HOLDOUT, MODEL, SETUP)
+@command(predictor_option("predict"), FITTED)
 def predict(
     given: dict[str, Any],
     file: Annotated[Path, typer.Argument(help="A table of user and item, or a probe.")],
@@ -133,11 +139,12 @@ def predict(
     as_json: Json = False,
 ) -> None:
     """Print a table of pairs as CSV, with a prediction column."""
+    from recsys_core.experiments.planning import model_for
     from recsys_core.running.batch import PairsFile
 
-    request = request_of(given)
-    pairs = PairsFile(file, request.read_options)
-    batches = pairs.predicted(request.fitted("bayes"), probabilities=probabilities)
+    options, workspace = options_of(given)
+    pairs = PairsFile(file, options.reading)
+    batches = pairs.predicted(model_for("predict", options, workspace), probabilities=probabilities)
     if as_json:
         output.print_json(
             [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]

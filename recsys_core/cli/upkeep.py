@@ -16,9 +16,10 @@ from recsys_core.cli.app import (
     Json,
     app,
     command,
+    options_of,
     predictor_option,
-    request_of,
 )
+from recsys_core.plugins import defaults
 from recsys_core.runtime.feedback import log, printable
 
 plugins = typer.Typer(rich_markup_mode=None)
@@ -65,36 +66,34 @@ def new(name: Annotated[str, typer.Argument(help="The predictor's name.")]) -> N
 @command(CACHE, parent=cache, name="list")
 def list_cache(given: dict[str, Any], as_json: Json = False) -> None:
     """Print the cache files, the latest used first."""
-    store = request_of(given).store
+    store = options_of(given)[1].cache
     rows = store.entries()
     log.info("%s holds %.1f MB", store.folder, sum(row["bytes"] for row in rows) / 1e6)
     output.print_rows(rows, as_json=as_json)
 
 
-@command(
-    predictor_option("offsets"),
-    [p for p in DATA if p.name != "format"],
-    HOLDOUT,
-    SETUP,
-    parent=cache,
-)
+_BUT_FORMAT = [parameter for parameter in DATA if parameter.name != "format"]
+
+
+@command(predictor_option("export"), _BUT_FORMAT, HOLDOUT, SETUP, parent=cache)
 def export(
     given: dict[str, Any],
     folder: Annotated[Path, typer.Argument(help="Where the files go.")],
-    builder: Annotated[str, typer.Option("--format", help="pickle, npz or a plugin's.")] = "npz",
+    builder: Annotated[
+        str, typer.Option("--format", help="pickle, npz or a plugin's.")
+    ] = defaults.EXPORT_FORMAT,
     force: Annotated[bool, typer.Option("--force", help="Overwrite files.")] = False,
 ) -> None:
     """Write the course's five pickles, or npz files, into a folder."""
-    from recsys_core.caching import export
+    from recsys_core.experiments import exporting, planning
 
-    request = request_of(given)
-    experiment = request.experiment(own_probe=True)
-    for path in export.export(experiment, builder, request.predictor, folder, force=force):
+    experiment = planning.plan(*options_of(given), own_probe=True)
+    for path in exporting.export(experiment, builder, given.get("predictor"), folder, force=force):
         print(printable(str(path)))
 
 
 @command(CACHE, parent=cache)
 def clear(given: dict[str, Any]) -> None:
     """Remove the cache files that recsys wrote, and nothing else."""
-    store = request_of(given).store
+    store = options_of(given)[1].cache
     log.info("removed %.1f MB from %s", store.clear() / 1e6, store.folder)

@@ -7,6 +7,7 @@ import numpy as np
 
 from recsys_core.data.arrays import NO_TIME, Array, calendar_years, pair_keys, totals
 from recsys_core.data.catalog import Catalog
+from recsys_core.data.notes import Notes
 from recsys_core.data.rows import Rows
 from recsys_core.data.scale import Scale
 from recsys_core.runtime.threads import cached_property
@@ -40,6 +41,16 @@ class Pairs:
         return calendar_years(self.time)
 
 
+NO_PAIRS = Pairs.of(np.empty(0), np.empty(0))
+
+
+@dataclass(frozen=True, eq=False)
+class History:
+    """What each user did in the training data, as a model keeps it: one row for each user."""
+
+    rated: Rows
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Dataset:
     """Ratings in file order, at most one for a pair.
@@ -53,9 +64,15 @@ class Dataset:
     rating: Array
     time: Array | None
     catalog: Catalog
-    tally: dict[str, int] = field(default_factory=dict)
-    """Counts of `duplicates`, `empty ratings` and `lines above the table`, and other notes."""
+    unrated: Pairs = NO_PAIRS
+    """Pairs that came without a rating."""
+    notes: Notes = field(default_factory=Notes)
     parent_scale: Scale | None = None
+
+    @classmethod
+    def of_pairs(cls, pairs: Pairs, catalog: Catalog) -> "Dataset":
+        """Pairs alone, such as a probe's: all are `unrated`."""
+        return cls(NO_PAIRS.user, NO_PAIRS.item, np.empty(0, np.float32), None, catalog, pairs)
 
     def __len__(self) -> int:
         return len(self.rating)
@@ -109,6 +126,10 @@ class Dataset:
     def has_times(self) -> bool:
         return self.time is not None and bool(self.time.max(initial=NO_TIME) != NO_TIME)
 
+    def history(self) -> History:
+        """All that a model of these ratings must keep of them."""
+        return History(self.by_user)
+
     def matrix(self) -> Any:
         """The ratings as a new users × items SciPy `csr_array`."""
         return self.by_user.matrix(self.n_items).sorted_indices()
@@ -121,7 +142,7 @@ class Dataset:
         """Some of the ratings, with the same indices and a scale inferred from them alone."""
         time = None if self.time is None else self.time[rows]
         columns = self.user[rows], self.item[rows], self.rating[rows], time
-        return Dataset(*columns, self.catalog, self.tally)
+        return Dataset(*columns, self.catalog, self.unrated, self.notes)
 
     def to_frame(self) -> "pd.DataFrame":
         """Columns `user`, `item`, `rating` and, if there are times, `time`."""

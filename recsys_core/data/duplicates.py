@@ -21,7 +21,7 @@ def without_duplicates(data: Dataset) -> Dataset:
         return data
     keep = np.ones(len(data), bool)
     keep[superseded] = False
-    return replace(data.select(keep), tally={**data.tally, "duplicates": len(superseded)})
+    return replace(data.select(keep), notes=replace(data.notes, duplicates=len(superseded)))
 
 
 def _closed_spans(data: Dataset) -> list[slice]:

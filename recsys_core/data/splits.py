@@ -1,86 +1,13 @@
-"""Which ratings are held out. Held-out ratings are removed before anything is learnt."""
+"""The training and the test part. Held-out ratings are removed before anything is learnt."""
 
-import math
 from dataclasses import dataclass, replace
-from fractions import Fraction
 
 import numpy as np
 
-from recsys_core.data.arrays import NO_TIME, Array, find, pair_keys, spans, totals
+from recsys_core.data.arrays import Array, find, pair_keys, spans, totals
 from recsys_core.data.catalog import Catalog
 from recsys_core.data.dataset import Dataset
-from recsys_core.data.rows import starts
-from recsys_core.runtime.errors import RecsysError, quoted, unknown
-
-_EXAMPLES = {"random": "random:0.1", "kfold": "kfold:5", "time": "time:0.1", "last": "last:5"}
-
-
-@dataclass(frozen=True)
-class Rule:
-    """A split such as `random:0.1`, `kfold:5`, `time:0.1` or `last:5`."""
-
-    kind: str
-    size: float
-    seed: int = 0
-
-    @classmethod
-    def parse(cls, text: str, seed: int = 0) -> "Rule":
-        kind, _, size = (part.strip() for part in text.lower().partition(":"))
-        if kind not in _EXAMPLES:
-            raise unknown("split", text, _EXAMPLES.values())
-        if not 0 <= seed < 2**32:
-            raise RecsysError(f"the seed {seed} is out of range. Use 0 to {2**32 - 1}.")
-        try:
-            number = float(size)
-        except ValueError:
-            number = math.nan
-        least = {"kfold": 2, "last": 1}.get(kind)
-        if not (number.is_integer() and number >= least if least else 0 < number < 1):
-            needs = f"a whole number of {least} or more" if least else "a share between 0 and 1"
-            raise RecsysError(f"split {quoted(text)} needs {needs}, as in {_EXAMPLES[kind]}.")
-        return cls(kind, number, seed)
-
-    def __str__(self) -> str:
-        return f"{self.kind}:{self.size:g}"
-
-    @property
-    def folds(self) -> int:
-        return int(self.size) if self.kind == "kfold" else 1
-
-    def held_out(self, data: Dataset, fold: int = 0) -> Array:
-        """A mask of the ratings to test on."""
-        share = math.ceil(len(data) * Fraction(str(self.size)))
-        if self.folds > len(data):
-            raise RecsysError(f"{self} needs at least {self.folds} ratings. Use fewer folds.")
-        if self.kind in ("random", "kfold"):
-            order: Array = np.arange(len(data), dtype=np.int32)
-            np.random.RandomState(self.seed).shuffle(order)
-            rows = np.array_split(order, self.folds)[fold] if self.folds > 1 else order[:share]
-        elif self.kind == "time":
-            rows = np.argsort(self._times(data), kind="stable")[len(data) - share :]
-        else:
-            rows = latest_of_each_user(data, self._times(data), self.size, self.seed)
-        mask = np.zeros(len(data), bool)
-        mask[rows] = True
-        return mask
-
-    def _times(self, data: Dataset) -> Array:
-        missing = np.count_nonzero(data.pairs.time == NO_TIME)
-        if missing:
-            cause = f"{missing:,} ratings have none" if data.has_times else "this data has none"
-            raise RecsysError(f"split {self} needs times, and {cause}. Use random:0.1 or kfold:5.")
-        return data.pairs.time
-
-
-def latest_of_each_user(data: Dataset, time: Array, count: Array | float, seed: int) -> Array:
-    """The rows of each user's `count` latest ratings, but never of their first.
-
-    Equal times are ordered at random, as file order often follows the item's id.
-    """
-    order = np.lexsort((np.random.RandomState(seed).random(len(data)), time, data.user))
-    start = starts(data.user_counts)
-    first_held = np.maximum(start[1:] - count, start[:-1] + 1)
-    return np.asarray(order[np.arange(len(data)) >= first_held[data.user[order]]])
+from recsys_core.runtime.errors import Option, RecsysError
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,12 +18,10 @@ class Split:
     test: Dataset
 
     @classmethod
-    def by_mask(cls, data: Dataset, held_out: Array) -> "Split":
-        return cls(data.select(~held_out), data.select(held_out))
-
-    @classmethod
-    def by_pairs(cls, data: Dataset, user: Array, item: Array) -> "Split":
-        """Hold out these pairs, in the order given, with the answers that the data has."""
+    def by_pairs(cls, data: Dataset, given: Dataset) -> "Split":
+        """Hold out the other's unrated pairs, in its order, with the answers that the data has."""
+        user = data.catalog.users.locate(given.catalog.users.labels)[given.unrated.user]
+        item = data.catalog.items.locate(given.catalog.items.labels)[given.unrated.item]
         wanted = pair_keys(item, user)
         mask = contains(data, wanted)
         test = data.select(mask)
@@ -157,5 +82,6 @@ def without_rare(data: Dataset, min_item_ratings: int, min_user_ratings: int) ->
     keep = (data.item_counts >= min_item_ratings)[data.item]
     keep &= (totals(data.user, data.n_users, keep) >= min_user_ratings)[data.user]
     if not keep.any():
-        raise RecsysError("no rating is left. Lower --min-item-ratings or --min-user-ratings.")
+        least = f"{Option('min_item_ratings')} or {Option('min_user_ratings')}"
+        raise RecsysError(f"no rating is left. Lower {least}.")
     return data.select(keep)

@@ -8,9 +8,9 @@ import numpy as np
 from recsys_core.data.arrays import Array
 from recsys_core.evaluation.outcomes import outcomes
 from recsys_core.evaluation.scoring import list_length, metrics_of, paired_margin
-from recsys_core.experiment import Experiment
+from recsys_core.experiments.experiment import Experiment
+from recsys_core.plugins import defaults
 from recsys_core.plugins.contracts import Evaluator, Predictor
-from recsys_core.plugins.named import BUILT_IN
 
 
 def compare(
@@ -20,10 +20,10 @@ def compare(
     cluster: str | None = None,
 ) -> list[dict[str, Any]]:
     """One row for each predictor. The first metric decides which is best."""
-    shelf = experiment.store.registry.predictors
-    specs = specs or [name for name in shelf if shelf.providers[name] == BUILT_IN]
-    predictors = [shelf.make(spec) for spec in specs]
-    metrics = metrics_of(metric_specs or ["rmse", "mae"], experiment.store.registry)
+    registry = experiment.workspace.registry
+    specs = specs or registry.predictors.built_in
+    predictors = list(map(registry.predictors.make, specs))
+    metrics = metrics_of(metric_specs or defaults.METRICS, registry)
     for metric in metrics:
         metric.evaluator.check(experiment.split().train.scale)
     scores: list[list[dict[str, float]]] = [[] for _ in predictors]
@@ -37,12 +37,8 @@ def compare(
             jackknife[at].append(metrics[0].without_each_group(split, outcome))
 
     headline = next(iter(scores[0][0]))
-    rows = [
-        {
-            "predictor": spec if isinstance(spec, str) else spec.spec,
-            **_over_folds(own),
-            **_cost(cost),
-        }
+    rows: list[dict[str, Any]] = [
+        {"predictor": getattr(spec, "spec", spec)} | _over_folds(own) | _cost(cost)
         for spec, own, cost in zip(specs, scores, costs, strict=True)
     ]
     best = metrics[0].best([row[headline] for row in rows])

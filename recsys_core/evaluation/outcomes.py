@@ -3,22 +3,23 @@
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
+from functools import partial
+from itertools import compress
 
 import numpy as np
 
-from recsys_core.compute.cluster import task_map
 from recsys_core.data.arrays import Array
-from recsys_core.experiment import Experiment
+from recsys_core.experiments.cluster import task_map
+from recsys_core.experiments.experiment import Experiment
 from recsys_core.models.fitting import check_fit, fit_model
 from recsys_core.plugins.contracts import Predictor
-from recsys_core.runtime.errors import RecsysError
+from recsys_core.runtime.errors import Option, RecsysError
 from recsys_core.runtime.feedback import track
 
 
 @dataclass(frozen=True)
-class Task:
-    predictor: Predictor | dict[str, Any]
+class _Task:
+    predictor: Predictor
     fold: int = 0
     top: int = 0
     """The length of the lists to recommend, or 0 for none."""
@@ -27,6 +28,8 @@ class Task:
 
 @dataclass(frozen=True)
 class Outcome:
+    """All that metrics need of one fit, so that the cache can answer without the model."""
+
     predictions: Array
     lists: Array | None
     """The recommended items of each test user, in order of index."""
@@ -35,9 +38,8 @@ class Outcome:
     predict_seconds: float
 
 
-def _outcome(experiment: Experiment, task: Task) -> Outcome:
-    predictor = experiment.store.registry.predictors.make(task.predictor)
-    split = experiment.split(task.fold)
+def _outcome(experiment: Experiment, task: _Task) -> Outcome:
+    predictor, split = task.predictor, experiment.split(task.fold)
     if task.keep_model:
         model = experiment.model(predictor, task.fold)
     else:
@@ -45,10 +47,10 @@ def _outcome(experiment: Experiment, task: Task) -> Outcome:
     start = time.perf_counter()
     predictions, lists = model.predict_pairs(split.test.pairs), None
     if task.top:
-        from recsys_core.models.ranking import top_for_users
+        from recsys_core.models.ranking import top_for_users  # it loads numba
 
         users = np.flatnonzero(split.test.user_counts)
-        lists = top_for_users(model, users, task.top, model.basis.item_counts > 0)[0]
+        lists = top_for_users(model, users, task.top, model.item_counts > 0)[0]
     seconds = time.perf_counter() - start
     fell_back = int(model.falls_back(split.test.pairs).sum())
     return Outcome(predictions, lists, fell_back, model.fit_seconds, seconds)
@@ -63,30 +65,29 @@ def outcomes(
     keep_models: bool = True,
 ) -> Iterator[tuple[int, int, Outcome]]:
     """Each fold, each predictor's position and their outcome, a fold at a time."""
-    store, first = experiment.store, experiment.split()
+    cache, first = experiment.workspace.cache, experiment.split()
     if not len(first.test):
         raise RecsysError(
             f"the holdout ({experiment.holdout.name}) leaves no rating to test on. "
-            "Give another --split or --holdout."
+            f"Give another {Option('split')} or {Option('holdout')}."
         )
     for predictor in predictors:
         check_fit(predictor, first.train)
-    cells = [(fold, at) for fold in range(experiment.folds) for at in range(len(predictors))]
+    cells = [
+        (fold, at) for fold in range(experiment.holdout.folds) for at in range(len(predictors))
+    ]
     keys = [(key := experiment.key(fold, predictors[at])) and [key, top] for fold, at in cells]
-    missing = [store.get("outcome", key, Outcome) is None for key in keys]
-    # A worker may lack a plugin's class under the same name, so it is sent a description.
-    sent = [predictor.resolved() if cluster else predictor for predictor in predictors]
-    tasks = [Task(sent[at], fold, top, keep_models) for fold, at in cells]
-    wanted = [task for task, absent in zip(tasks, missing, strict=True) if absent]
-    fresh = task_map(_outcome, experiment, wanted, (cluster, store.registry) if cluster else None)
+    tasks = [_Task(predictors[at], fold, top, keep_models) for fold, at in cells]
+    missing = [not cache.has("outcome", key) for key in keys]
+    run = task_map(cluster, experiment.workspace.registry)
+    fresh = run(partial(_outcome, experiment), list(compress(tasks, missing)))
     steps = list(zip(cells, keys, tasks, missing, strict=True))
     for (fold, at), key, task, absent in track(steps, "Fitting and scoring"):
-        if absent:
-            outcome = next(fresh)
-            store.put(
-                "outcome", key, outcome, experiment.about(f"{predictors[at].spec} predictions")
+        outcome = next(fresh) if absent else cache.get("outcome", key, Outcome)
+        if absent or outcome is None:
+            outcome = outcome or _outcome(experiment, task)
+            cache.put(
+                "outcome", key, outcome, experiment.about(f"{task.predictor.spec} predictions")
             )
-        else:
-            outcome = store.get("outcome", key, Outcome) or _outcome(experiment, task)
         yield fold, at, outcome
     next(fresh, None)  # lets a cluster's client close

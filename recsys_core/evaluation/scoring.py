@@ -20,6 +20,8 @@ GROUPS = 20
 
 @dataclass(frozen=True)
 class Metric:
+    """An evaluator, under the name that the user typed."""
+
     label: str
     evaluator: Evaluator
 
@@ -51,6 +53,7 @@ class Metric:
             return {self.label: float(score)}
 
     def headline(self, split: Split, outcome: Outcome, users: Array | None = None) -> float:
+        """The first of the metric's columns, which is the one to choose by."""
         return next(iter(self.scores(split, outcome, users).values()))
 
     def without_each_group(self, split: Split, outcome: Outcome) -> Array:
@@ -62,6 +65,7 @@ class Metric:
         return np.array([self.headline(split, outcome, group != g) for g in present])
 
     def best(self, values: Sequence[float]) -> int:
+        """The position of the best value, the first on a tie."""
         signed = np.array(values) * (-1 if self.evaluator.higher_is_better else 1)
         if np.isnan(signed).all():
             raise RecsysError(f"{self.label} is undefined on this test data. Use another metric.")
@@ -69,10 +73,12 @@ class Metric:
 
 
 def metrics_of(specs: Sequence[str | Evaluator], registry: Registry) -> list[Metric]:
+    """The metrics in the order given, each once."""
     return list({m.label: m for m in (Metric.of(spec, registry) for spec in specs)}.values())
 
 
 def list_length(metrics: Sequence[Metric]) -> int:
+    """The longest list that any of the metrics needs, or 0."""
     return max(
         (m.evaluator.k for m in metrics if isinstance(m.evaluator, RankingEvaluator)), default=0
     )
@@ -88,9 +94,7 @@ def _lists(
         scale.low + 0.75 * (scale.high - scale.low) if least is None else least
     )
     if mask is None and not liked.any():
-        log.warning(
-            "no test rating is relevant on the scale %s; set one, as in ndcg:relevant=4", scale
-        )
+        log.warning("no test rating on the scale %s is relevant; set relevant= lower", scale)
     users, items = np.flatnonzero(test.user_counts), outcome.lists[:, : evaluator.k]
     if mask is not None:
         users, items = users[mask[users]], items[mask[users]]

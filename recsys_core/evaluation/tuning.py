@@ -6,15 +6,14 @@ from decimal import Decimal, InvalidOperation
 from itertools import product
 from typing import Any
 
-from recsys_core.data.splits import Rule
+from recsys_core.data.holdouts import ByRule
 from recsys_core.evaluation.outcomes import outcomes
 from recsys_core.evaluation.scoring import Metric, list_length
-from recsys_core.experiment import Experiment, Trimming
-from recsys_core.holdout import Holdout
-from recsys_core.origin import InMemory
-from recsys_core.plugins import specs
+from recsys_core.experiments.experiment import Experiment
+from recsys_core.experiments.sources import InMemory
+from recsys_core.plugins import defaults, specs
 from recsys_core.plugins.contracts import Evaluator, Predictor
-from recsys_core.runtime.errors import RecsysError, quoted
+from recsys_core.runtime.errors import Option, RecsysError, quoted
 
 MOST_POINTS = 10_000
 Grid = Mapping[str, Any] | Sequence[str] | str
@@ -24,26 +23,26 @@ def sweep(
     experiment: Experiment,
     spec: str | Predictor,
     grid: Grid,
-    metric_spec: str | Evaluator = "rmse",
+    metric_spec: str | Evaluator = defaults.METRICS[0],
     validation: str | None = None,
     cluster: str | None = None,
 ) -> list[dict[str, Any]]:
     """One row for each point of the grid. Only the best has a test score."""
-    registry = experiment.store.registry
+    registry = experiment.workspace.registry
     axes = _axes(grid)
     points = [dict(zip(axes, values, strict=True)) for values in product(*axes.values())]
     candidates = [registry.predictors.make(spec, **point) for point in points]
     metric = Metric.of(metric_spec, registry)
-    if experiment.folds > 1:
+    if experiment.holdout.folds > 1:
         raise RecsysError(
             "tune needs one test set that no choice has seen, and kfold tests on every rating. "
-            "Use --split random:0.1 with --validation kfold:5."
+            f"Use {Option('split', 'random:0.1')} with {Option('validation', 'kfold:5')}."
         )
     inner, top = _validation(experiment, validation), list_length([metric])
     metric.evaluator.check(experiment.split().train.scale)
     curve = [0.0] * len(candidates)
     for fold, at, outcome in outcomes(inner, candidates, top, cluster, keep_models=False):
-        curve[at] += metric.headline(inner.split(fold), outcome) / inner.folds
+        curve[at] += metric.headline(inner.split(fold), outcome) / inner.holdout.folds
     best, tested = metric.best(curve), None
     if len(experiment.split().test):
         [(_, _, outcome)] = outcomes(experiment, [candidates[best]], top, cluster)
@@ -62,12 +61,13 @@ def sweep(
 
 def _validation(experiment: Experiment, text: str | None) -> Experiment:
     """By default, validation data is cut as the test data was, so that it is like it."""
-    outer = experiment.holdout.rule or Rule("random", 0.1)
-    rule = Rule.parse(text, outer.seed) if text else outer
+    outer = experiment.holdout if isinstance(experiment.holdout, ByRule) else ByRule(defaults.SPLIT)
     key = (key := experiment.key()) and ["training part", key]
-    origin = InMemory(experiment.split().train, key)
-    trimming = Trimming(keep_known=experiment.trimming.keep_known)
-    return Experiment(experiment.store, origin, Holdout.by_rule(rule), trimming)
+    source, rule = (
+        InMemory(experiment.split().train, key),
+        ByRule(text, outer.seed) if text else outer,
+    )
+    return Experiment(experiment.workspace, source, rule, experiment.keep_known)
 
 
 def _axes(grid: Grid) -> dict[str, list[Any]]:
@@ -75,14 +75,10 @@ def _axes(grid: Grid) -> dict[str, list[Any]]:
         parts = [text.partition("=") for text in ([grid] if isinstance(grid, str) else grid)]
         grid = {key: values for key, _, values in parts}
         if len(grid) < len(parts):
-            raise RecsysError(
-                "the grid names an option twice. List its values once, as in k=10,20."
-            )
+            raise RecsysError("the grid names an option twice. List its values once: k=10,20.")
     axes = {specs.option_name(key): _values(key, values) for key, values in grid.items()}
     if not axes or not all(axes.values()):
-        raise RecsysError(
-            "the grid has no values. Write --grid shrink=0:10:0.25 or --grid k=10,20."
-        )
+        raise RecsysError("the grid has no values. Write shrink=0:10:0.25, or k=10,20.")
     if math.prod(map(len, axes.values())) > MOST_POINTS:
         raise RecsysError(
             f"the grid is over the limit of {MOST_POINTS:,} points. Take larger steps."

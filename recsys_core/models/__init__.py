@@ -1,1 +1,1 @@
-"""Fitted models: fitting, predicting, ranking, saving and loading."""
+"""A fitted predictor, by index: fitting it, ranking with it, and its file."""

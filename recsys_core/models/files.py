@@ -1,69 +1,95 @@
 """Model files, which belong to the user and open in every later release."""
 
-from collections.abc import Iterator, Mapping
+import io
+import os
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import IO, Any
 
-from recsys_core.data.arrays import Array
-from recsys_core.data.dataset import Dataset
-from recsys_core.data.rows import Rows
-from recsys_core.models.model import Model
-from recsys_core.models.packing import Unpacker, pack
+from recsys_core.data.dataset import Dataset, History
+from recsys_core.models.fitted import FittedModel
+from recsys_core.models.packing import Packer, Unpacker
 from recsys_core.plugins.blame import blamed
 from recsys_core.plugins.registry import Registry
 from recsys_core.runtime.atomic import replacing
 from recsys_core.runtime.errors import RecsysError
 
-
-def model_arrays(model: Model) -> dict[str, Array]:
-    return pack({"model": model} | ({"history": model.history} if model.has_history else {}))
+_READ_AT_ONCE = 16 << 20  # bytes
 
 
-def model_from_arrays(arrays: Mapping[str, Array], registry: Registry, name: object) -> Model:
-    """The training ratings, which are most of a large file, are read only if they are needed."""
-    with _reading(name):
-        unpacker = Unpacker(arrays, registry)
-        model: Model = unpacker.part("model", Model)
+def save_model(model: FittedModel, path: Path) -> None:
+    """Write the model and its history as one container, atomically."""
+    packer = Packer({"model": model} | ({"history": model.history} if model.load_history else {}))
+    with replacing(path) as draft:
+        packer.write(draft)
 
-    def history() -> Rows:
-        with _reading(name):
-            rows: Rows = unpacker.part("history", Rows)
-        return rows
+
+def read_model(path: Path, registry: Registry) -> FittedModel:
+    """The model in a container. The file may be replaced or removed once this returns."""
+    with _reading(path):
+        unpacker = Unpacker(_detached(path), registry.predictors)
+        model: FittedModel = unpacker.part("model", FittedModel)
+
+    def history() -> History:
+        with _reading(path):
+            found: History = unpacker.part("history", History)
+        return found
 
     model.load_history = history if "history" in unpacker.manifest["parts"] else None
     return model
 
 
-def save_model(model: Model, path: Path) -> None:
-    arrays = model_arrays(model)
-    with replacing(path) as draft:
-        Registry().arrays.write_arrays(draft, arrays)
-
-
-def open_model(path: Path, registry: Registry) -> tuple[Model, Dataset | None]:
+def open_model(path: Path, registry: Registry) -> tuple[FittedModel, Dataset | None]:
     """A model in any cache builder's format, with the answers that the format holds."""
-    if not path.exists():
-        raise RecsysError(f"{path}: no such file or folder. Make one with 'recsys build --output'.")
-    for name in registry.cache_builders:
+    for name in registry.cache_builders if path.exists() else ():
         with blamed(f"cache builder {name!r}"):
             if loaded := registry.cache_builders.make(name).load(path, registry):
                 return loaded
-    raise RecsysError(
-        f"{path}: not a model file or a folder of course pickles, or it is damaged. "
-        "Make one with 'recsys build -p SPEC --output MODEL.npz'."
-    )
+    other = "not a model file or a folder of course pickles, or it is damaged"
+    cause = other if path.exists() else "no such file or folder"
+    raise RecsysError(f"{path}: {cause}. Make one with 'recsys build', or with model.save.")
+
+
+def _detached(path: Path) -> IO[bytes]:
+    """Windows, which has no `pread`, cannot replace an open file. Elsewhere a large one waits."""
+    if hasattr(os, "pread") and path.stat().st_size > _READ_AT_ONCE:
+        return _OwnOffset(path)
+    return io.BytesIO(path.read_bytes())
+
+
+class _OwnOffset(io.FileIO):
+    """A file that keeps its offset to itself: the system's is shared with forked children."""
+
+    _offset = 0
+
+    def tell(self) -> int:
+        return self._offset
+
+    def seek(self, offset: int, whence: int = 0, /) -> int:
+        self._offset = offset + (0, self._offset, os.fstat(self.fileno()).st_size)[whence]
+        return self._offset
+
+    def read(self, size: Any = -1, /) -> bytes:
+        size = os.fstat(self.fileno()).st_size - self._offset if size < 0 else size
+        data = os.pread(self.fileno(), size, self._offset)
+        self._offset += len(data)
+        return data
+
+    def __del__(self) -> None:
+        self.close()
 
 
 @contextmanager
-def _reading(name: object) -> Iterator[None]:
+def _reading(path: Path) -> Iterator[None]:
     try:
         yield
     except RecsysError as error:
-        raise RecsysError(f"{name}: {error}") from error
+        raise RecsysError(f"{path}: {error}") from error
     except MemoryError:
         raise
     except Exception as error:
         raise RecsysError(
-            f"{name}: not a model file, or a damaged one ({type(error).__name__}: {error}). "
+            f"{path}: not a model file, or a damaged one ({type(error).__name__}: {error}). "
             "Restore it, or build it again."
         ) from error

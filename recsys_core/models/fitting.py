@@ -1,15 +1,30 @@
 """Fitting any predictor."""
 
 import time
+from collections.abc import Callable
+from contextvars import ContextVar
 from functools import partial
 
 from recsys_core.data.dataset import Dataset
 from recsys_core.models.baseline import Baseline
-from recsys_core.models.model import Basis, Model
+from recsys_core.models.fitted import FittedModel
 from recsys_core.plugins.blame import calling
 from recsys_core.plugins.contracts import Predictor
 from recsys_core.runtime.errors import RecsysError
 from recsys_core.runtime.machine import require_memory
+
+
+class FitResources:
+    """What a fit may use from the layers above. This class offers nothing; experiments do."""
+
+    def member(
+        self, predictor: Predictor, train: Dataset, fit: Callable[[], FittedModel]
+    ) -> FittedModel:
+        """A wrapped predictor's model: from an earlier fit if there is one, or else `fit()`."""
+        return fit()
+
+
+_resources: ContextVar[FitResources | None] = ContextVar("resources", default=None)
 
 
 def check_fit(predictor: Predictor, train: Dataset) -> None:
@@ -20,14 +35,20 @@ def check_fit(predictor: Predictor, train: Dataset) -> None:
         predictor.check(train)
 
 
-def fit_model(predictor: Predictor, train: Dataset) -> Model:
-    """Fit a predictor. One that wraps others calls this for each of them."""
+def fit_model(
+    predictor: Predictor, train: Dataset, resources: FitResources | None = None
+) -> FittedModel:
+    """Fit a predictor. One that wraps others calls this for each, and they share its resources."""
+    if resources is None and (inherited := _resources.get()):
+        return inherited.member(predictor, train, partial(fit_model, predictor, train, inherited))
     check_fit(predictor, train)
-    with calling(predictor):
-        start = time.perf_counter()
-        require_memory(predictor.memory(train), f"fitting {predictor.spec}")
-        state = predictor.fit(train)
-        fallback = None if predictor.handles_unknown else Baseline.fit(train)
-        basis = Basis(train.catalog, train.scale, train.user_counts, train.item_counts, fallback)
-        history = partial(getattr, train, "by_user")  # unlike a lambda, it can be pickled
-        return Model(predictor, state, basis, time.perf_counter() - start, history)
+    start, outer = time.perf_counter(), _resources.set(resources)
+    try:
+        with calling(predictor):
+            require_memory(predictor.memory(train), f"fitting {predictor.spec}")
+            state = predictor.fit(train)
+    finally:
+        _resources.reset(outer)
+    fallback = None if predictor.handles_unknown else Baseline.fit(train)
+    known = train.catalog, train.scale, train.user_counts, train.item_counts, fallback
+    return FittedModel(predictor, state, *known, time.perf_counter() - start, train.history)

@@ -4,42 +4,54 @@ The tree never names a class. Types come from annotations, and predictors from t
 so that loading cannot run code. An array that is used twice is stored once.
 """
 
-import json
 from collections.abc import Callable, Mapping
-from dataclasses import fields, is_dataclass
+from dataclasses import field, fields, is_dataclass
 from functools import cache
+from pathlib import Path
 from types import NoneType
-from typing import Any, get_args, get_origin, get_type_hints
+from typing import IO, Any, get_args, get_origin, get_type_hints
 
 import numpy as np
 
 from recsys_core.data.arrays import Array
-from recsys_core.models.model import Basis, Model
+from recsys_core.models.container import open_container, write_container
+from recsys_core.models.fitted import FittedModel
 from recsys_core.plugins.contracts import Predictor
-from recsys_core.plugins.registry import Registry
-from recsys_core.runtime.errors import RecsysError
+from recsys_core.plugins.named import NamedPlugins
+from recsys_core.runtime.errors import Option, RecsysError
 
-VERSION = 1
-"""Of the container. Each predictor's state has a version of its own."""
-_MANIFEST = "manifest"
 _hints: Callable[[Any], dict[str, Any]] = cache(get_type_hints)
+_PACKED_APART = ("predictor", "state", "load_history")
 
 
-def pack(parts: Mapping[str, Any], **notes: Any) -> dict[str, Array]:
-    """The parts as arrays, one of which is the manifest. `notes` go into it as they are."""
-    packer = _Packer()
-    trees = {name: packer.tree(value) for name, value in parts.items()}
-    manifest = json.dumps({"format": "recsys", "version": VERSION, **notes, "parts": trees})
-    return {_MANIFEST: np.frombuffer(manifest.encode(), np.uint8), **packer.arrays}
+def saved_as(key: str) -> Any:
+    """Declare a dataclass field's name in files, which then outlasts its name in the code."""
+    return field(metadata={"saved_as": key})
 
 
-class _Packer:
-    def __init__(self) -> None:
+def _keys(kind: Any) -> dict[str, str]:
+    """For each field of a dataclass, its name in files."""
+    return {own.name: own.metadata.get("saved_as", own.name) for own in fields(kind)}
+
+
+def _state_type(predictor: Predictor) -> Any:
+    return _hints(type(predictor).fit).get("return")
+
+
+class Packer:
+    """Named values as `trees`, with the `arrays` that those refer to."""
+
+    def __init__(self, parts: Mapping[str, Any]) -> None:
         self.arrays: dict[str, Array] = {}
         self._seen: dict[int, tuple[object, Any]] = {}
         self._owner = "the core"
+        self.trees = {name: self._tree(value) for name, value in parts.items()}
 
-    def tree(self, value: Any) -> Any:
+    def write(self, path: Path, **notes: str) -> None:
+        """Write the container, with these notes in its manifest."""
+        write_container(path, self.trees, self.arrays, **notes)
+
+    def _tree(self, value: Any) -> Any:
         if isinstance(value, np.generic):
             value = value.item()
         if value is None or isinstance(value, bool | int | float | str):
@@ -49,37 +61,36 @@ class _Packer:
         return self._seen[id(value)][1]
 
     def _node(self, value: Any) -> Any:
-        if isinstance(value, Model):
+        if isinstance(value, FittedModel):
             return {"model": self._model(value)}
         if isinstance(value, np.ndarray) and not value.dtype.hasobject:
             return {"array": self._member(value)}
         if is_dataclass(value):
-            return {"fields": {f.name: self.tree(getattr(value, f.name)) for f in fields(value)}}
+            return {"fields": self._fields(value)}
         if isinstance(value, dict) and all(isinstance(key, str) for key in value):
-            return {"map": {key: self.tree(entry) for key, entry in value.items()}}
+            return {"map": {key: self._tree(entry) for key, entry in value.items()}}
         if isinstance(value, list) and len(value) > 20 and set(map(type, value)) == {str}:
             text = "\0".join(value)
             if text.count("\0") < len(value):
                 return {"text": self._member(np.frombuffer(text.encode(), np.uint8))}
         if isinstance(value, list | tuple):
-            return [self.tree(entry) for entry in value]
+            return [self._tree(entry) for entry in value]
         raise RecsysError(
             f"{self._owner} has a {type(value).__name__} in its state, which cannot be saved. "
             "Keep to dataclasses, numeric arrays, JSON values and child models."
         )
 
-    def _model(self, model: Model) -> dict[str, Any]:
+    def _fields(self, value: Any, without: tuple[str, ...] = ()) -> dict[str, Any]:
+        keys = _keys(value).items()
+        return {key: self._tree(getattr(value, name)) for name, key in keys if name not in without}
+
+    def _model(self, model: FittedModel) -> dict[str, Any]:
         outer, self._owner = self._owner, f"predictor {model.predictor.name!r}"
         if is_dataclass(model.state) and _state_type(model.predictor) is not type(model.state):
             kind = type(model.state).__name__
             raise RecsysError(f"{self._owner} cannot be saved. Annotate its fit with '-> {kind}'.")
-        node = {
-            **model.predictor.resolved(),
-            "state_version": model.predictor.state_version,
-            "state": self.tree(model.state),
-            "basis": self.tree(model.basis),
-            "fit_seconds": model.fit_seconds,
-        }
+        node = model.predictor.resolved() | self._fields(model, without=_PACKED_APART)
+        node |= {"state_version": model.predictor.state_version, "state": self._tree(model.state)}
         self._owner = outer
         return node
 
@@ -89,29 +100,16 @@ class _Packer:
         return name
 
 
-def _state_type(predictor: Predictor) -> Any:
-    return _hints(type(predictor).fit).get("return")
-
-
-def read_manifest(arrays: Mapping[str, Array]) -> dict[str, Any]:
-    manifest: dict[str, Any] = json.loads(arrays[_MANIFEST].tobytes())
-    if manifest["version"] > VERSION:
-        raise RecsysError(
-            f"it has format version {manifest['version']}, and this release reads up to "
-            f"{VERSION}. Upgrade recsys."
-        )
-    return manifest
-
-
 class Unpacker:
-    """Reads each part when it is asked for."""
+    """Reads each part of a container when it is asked for."""
 
-    def __init__(self, arrays: Mapping[str, Array], registry: Registry) -> None:
-        self.manifest = read_manifest(arrays)
-        self._arrays, self._registry = arrays, registry
+    def __init__(self, file: IO[bytes], predictors: NamedPlugins[Predictor]) -> None:
+        self.manifest, self._array = open_container(file)
+        self._predictors = predictors
         self._read: dict[str, Any] = {}
 
     def part(self, name: str, kind: Any) -> Any:
+        """The value saved under this name, as the type `kind`."""
         return self._value(self.manifest["parts"][name], kind)
 
     def _value(self, node: Any, kind: Any) -> Any:
@@ -126,46 +124,45 @@ class Unpacker:
         if not isinstance(node, dict):
             return node
         if "model" in node:
-            return self._model(node["model"])
+            return self._model(dict(node["model"]))
         if "map" in node:
             return {k: self._value(v, inner[1] if inner else None) for k, v in node["map"].items()}
         if "fields" in node:
-            values_by_name = self._fields(node, kind)
-            return (
-                kind(**values_by_name) if is_dataclass(kind) and callable(kind) else values_by_name
-            )
+            by_name = self._fields(node["fields"], kind)
+            return kind(**by_name) if is_dataclass(kind) and callable(kind) else by_name
         return self._member(node)
 
-    def _fields(self, node: dict[str, Any], kind: Any) -> dict[str, Any]:
-        hints = _hints(kind) if is_dataclass(kind) else {}
-        return {name: self._value(tree, hints.get(name)) for name, tree in node["fields"].items()}
+    def _fields(self, trees: dict[str, Any], kind: Any) -> dict[str, Any]:
+        hints, keys = (_hints(kind), _keys(kind)) if is_dataclass(kind) else ({}, {})
+        names = {key: name for name, key in keys.items()}
+        named = ((names.get(key, key), tree) for key, tree in trees.items())
+        return {name: self._value(tree, hints.get(name)) for name, tree in named}
 
     def _member(self, node: dict[str, str]) -> Any:
         name = node.get("array") or node["text"]
         if name not in self._read:
-            array = self._arrays[name]
+            array = self._array(name)
             self._read[name] = array.tobytes().decode().split("\0") if "text" in node else array
         return self._read[name]
 
-    def _model(self, node: dict[str, Any]) -> Model:
-        name, version = node["name"], node["state_version"]
-        if name not in self._registry.predictors:
-            raise RecsysError(
-                f"it needs the predictor {name!r}. Install it, or give --plugin FILE."
-            )
-        current = self._registry.predictors[name].state_version
+    def _model(self, node: dict[str, Any]) -> FittedModel:
+        name, options, version, saved = map(node.pop, ("name", "options", "state_version", "state"))
+        if name not in self._predictors:
+            remedy = f"Install it, or give its file with {Option('plugins')}."
+            raise RecsysError(f"it needs the predictor {name!r}. {remedy}")
+        current = self._predictors[name].state_version
         if version > current:
             raise RecsysError(
                 f"it holds version {version} of {name!r}, and this release reads up to {current}. "
                 "Upgrade it."
             )
-        predictor = self._registry.predictors.make(node)
+        predictor = self._predictors.make({"name": name, "options": options})
         kind = _state_type(predictor)
         if version < current:
-            old = self._fields(node["state"], kind)
+            old = self._fields(saved["fields"], kind)
             for step in range(version, current):
                 old = predictor.migrate(old, step)
             state = kind(**old)
         else:
-            state = self._value(node["state"], kind)
-        return Model(predictor, state, self._value(node["basis"], Basis), node["fit_seconds"])
+            state = self._value(saved, kind)
+        return FittedModel(predictor, state, **self._fields(node, FittedModel))

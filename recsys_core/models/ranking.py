@@ -6,10 +6,11 @@ from recsys_core.data.arrays import Array, spans, totals
 from recsys_core.data.dataset import Pairs
 from recsys_core.data.rows import Rows, Sparse
 from recsys_core.data.selection import keep_best
-from recsys_core.models.model import Model
+from recsys_core.models.fitted import FittedModel
+from recsys_core.plugins import defaults
 from recsys_core.plugins.abilities import FoldsIn, Ranks
 from recsys_core.plugins.blame import calling
-from recsys_core.runtime.errors import RecsysError
+from recsys_core.runtime.errors import Option, RecsysError
 from recsys_core.runtime.kernels import kernel, over_rows
 
 SUPPORT = 10
@@ -17,14 +18,14 @@ SUPPORT = 10
 _SCORES_AT_ONCE = 1 << 22
 
 
-def top_for_users(model: Model, users: Array, n: int, allowed: Array) -> tuple[Array, Array]:
+def top_for_users(model: FittedModel, users: Array, n: int, allowed: Array) -> tuple[Array, Array]:
     """Each user's best `allowed` items and their scores, padded with item -1."""
-    users = np.minimum(users, model.basis.catalog.users.unknown)
-    known = model.basis.user_counts[users] > 0
+    users = np.minimum(users, model.catalog.users.unknown)
+    known = model.user_counts[users] > 0
     stock = None if known.all() else _popular(model)
     lists = []
     for span in spans(len(users), max(1, _SCORES_AT_ONCE // len(allowed))):
-        rated = model.history.take(users[span])
+        rated = model.history.rated.take(users[span])
         scores = _scores(model, users[span], rated, allowed)
         if stock is not None:
             scores[~known[span]] = stock
@@ -33,7 +34,7 @@ def top_for_users(model: Model, users: Array, n: int, allowed: Array) -> tuple[A
     return items, best
 
 
-def top_for_person(model: Model, rated: Rows, n: int, allowed: Array) -> tuple[Array, Array]:
+def top_for_person(model: FittedModel, rated: Rows, n: int, allowed: Array) -> tuple[Array, Array]:
     """The same for one row of ratings by someone who is not in the data."""
     predictor = model.predictor
     if isinstance(predictor, Ranks):
@@ -43,13 +44,12 @@ def top_for_person(model: Model, rated: Rows, n: int, allowed: Array) -> tuple[A
             ratings = predictor.fold_in(model.state, rated.index, rated.value)
             scores = _supported(model, model.checked(ratings, len(allowed))[None])
     else:
-        raise RecsysError(
-            f"{predictor.name} cannot score a new person. Use ease, knn, effects, als or bayes."
-        )
+        able = Option("predictor", defaults.PREDICTOR["recommend"])
+        raise RecsysError(f"{predictor.name} cannot score a new person. Use one that can: {able}.")
     return _top(scores, rated, allowed, n)
 
 
-def _scores(model: Model, users: Array, rated: Rows, allowed: Array) -> Array:
+def _scores(model: FittedModel, users: Array, rated: Rows, allowed: Array) -> Array:
     if isinstance(model.predictor, Ranks):
         with calling(model.predictor):
             scores = model.predictor.score_items(model.state, rated)
@@ -62,17 +62,17 @@ def _scores(model: Model, users: Array, rated: Rows, allowed: Array) -> Array:
     return _supported(model, ratings)
 
 
-def _supported(model: Model, ratings: Array) -> Array:
+def _supported(model: FittedModel, ratings: Array) -> Array:
     """Predicted ratings, discounted where few people have rated the item."""
-    scale, counts = model.basis.scale, model.basis.item_counts
+    scale, counts = model.scale, model.item_counts
     scores: Array = scale.low + (scale.clip(ratings) - scale.low) * (counts / (counts + SUPPORT))
     return scores.astype(np.float32)
 
 
-def _popular(model: Model) -> Array:
+def _popular(model: FittedModel) -> Array:
     """Mean ratings, discounted so that only much-rated items can lead."""
-    low, counts = model.basis.scale.low, model.basis.item_counts
-    sums = totals(model.history.index, len(counts), model.history.value)
+    low, counts = model.scale.low, model.item_counts
+    sums = totals(model.history.rated.index, len(counts), model.history.rated.value)
     scores: Array = low + (sums - low * counts) / (counts + 2 * counts[counts > 0].mean())
     return scores
 

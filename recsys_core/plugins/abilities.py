@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any, Protocol, runtime_checkable
 
 from recsys_core.data.arrays import Array
@@ -22,51 +21,55 @@ class Part:
 
 @runtime_checkable
 class Ranks(Protocol):
+    """Orders items by scores of its own, from a history alone."""
+
     def score_items(self, state: Any, rated: Rows) -> Array:
         """A score for every item, for each row of ratings. Without it, predictions rank."""
 
 
 @runtime_checkable
 class FoldsIn(Protocol):
+    """Predicts for a person who is not in the data, with no refit."""
+
     def fold_in(self, state: Any, items: Array, ratings: Array) -> Array:
         """The rating of every item by a new person. `--rate` needs this or `score_items`."""
 
 
 @runtime_checkable
 class HasItemVectors(Protocol):
+    """Places items in a space where near means alike."""
+
     def item_vectors(self, state: Any) -> Array:
         """One row for each item, to compare by cosine. Without it, rating columns are compared."""
 
 
 @runtime_checkable
 class Explains(Protocol):
+    """Breaks a prediction into named terms."""
+
     def explain(self, state: Any, pair: Pairs, catalog: Catalog) -> list[Part]:
         """Parts that add up to one pair's prediction. Without it, there is a single part."""
 
 
 @runtime_checkable
 class GivesProbabilities(Protocol):
+    """Knows how sure it is, on a scale with steps."""
+
     def probabilities(self, state: Any, pairs: Pairs) -> Array:
         """For each pair, the chance of each level of the scale. Without it, they are refused."""
 
 
 @runtime_checkable
 class Summarises(Protocol):
+    """Has facts of its own to tell about a fit."""
+
     def summary(self, state: Any) -> Mapping[str, float | str]:
         """What `recsys build` prints of the fit."""
 
 
 @runtime_checkable
 class HasQuickerForm(Protocol):
+    """Can trade a little accuracy for time."""
+
     def quicker(self) -> Any:
         """Options that predict much the same in less time, for the extra fits of `blend`."""
-
-
-@runtime_checkable
-class StoresArrays(Protocol):
-    """The ability of the `npz` cache builder that caches and model files rest on."""
-
-    def write_arrays(self, path: Path, arrays: Mapping[str, Array]) -> None: ...
-
-    def open_arrays(self, path: Path) -> Mapping[str, Array]:
-        """The arrays, each read and checked when it is asked for."""

@@ -16,7 +16,8 @@ from recsys_core.plugins.registry import Registry
 from recsys_core.reading.options import ReadOptions, Source
 
 if TYPE_CHECKING:
-    from recsys_core.models.model import Model
+    from recsys_core.models.fitted import FittedModel
+    from recsys_core.queries.model import Model
 
 
 class _Contract(Plugin):
@@ -149,6 +150,6 @@ class CacheBuilder(_Contract):
         """Write files into an empty folder. The core moves them into place."""
         raise NotImplementedError
 
-    def load(self, path: Path, registry: Registry) -> "tuple[Model, Dataset | None] | None":
+    def load(self, path: Path, registry: Registry) -> "tuple[FittedModel, Dataset | None] | None":
         """The model at this path with any answers it has, or None if it is not this format."""
         return None

@@ -14,7 +14,6 @@ from typing import TYPE_CHECKING, Any
 import pluggy
 
 from recsys_core.plugins import hooks
-from recsys_core.plugins.abilities import StoresArrays
 from recsys_core.plugins.blame import blamed
 from recsys_core.plugins.named import BUILT_IN, NamedPlugins
 from recsys_core.runtime.errors import RecsysError
@@ -109,12 +108,6 @@ class Registry:
                         self.by_hook[hook].add(entry, provider, explicit=explicit)
         except RecsysError as error:
             log.warning("%s", error)
-
-    @cached_property
-    def arrays(self) -> StoresArrays:
-        builder = self.cache_builders.make("npz")
-        assert isinstance(builder, StoresArrays)
-        return builder
 
     @cached_property
     def release(self) -> str:

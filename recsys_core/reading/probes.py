@@ -2,13 +2,14 @@
 
 import re
 import string
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import compress
 
 import numpy as np
 
 from recsys_core.data.arrays import NO_TIME, Array
+from recsys_core.data.catalog import Catalog
 from recsys_core.data.dataset import Dataset, Pairs
 from recsys_core.data.ids import Ids, clean_id
 from recsys_core.reading.text import Block
@@ -42,6 +43,15 @@ class Probe:
 
     def pairs(self, users: Ids, items: Ids) -> Pairs:
         return Pairs(users.locate(self.customers), items.locate(self.movies)[self.block], self.time)
+
+
+def probe_pairs(probes: Sequence[Probe]) -> Dataset:
+    """The pairs of a whole probe, as a holdout takes them."""
+    users = Ids([]).extended([customer for probe in probes for customer in probe.customers])
+    items = Ids([]).extended([movie for probe in probes for movie in probe.movies])
+    parts = [vars(probe.pairs(users, items)).values() for probe in probes]
+    pairs = Pairs(*map(np.concatenate, zip(*parts, strict=True)))
+    return Dataset.of_pairs(pairs, Catalog.of(users, items))
 
 
 def probe_cell(label: str) -> str:

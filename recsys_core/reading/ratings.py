@@ -10,6 +10,7 @@ from recsys_core.data.catalog import Catalog
 from recsys_core.data.dataset import Dataset
 from recsys_core.data.duplicates import without_duplicates
 from recsys_core.data.ids import Ids
+from recsys_core.data.notes import Notes
 from recsys_core.data.scale import MOST_LEVELS
 from recsys_core.reading import roles as column_roles
 from recsys_core.reading import side
@@ -56,13 +57,13 @@ def table_ratings(table: Table, options: ReadOptions, source: Source) -> Dataset
     )
     attributes = side.read_users(source.users) if source.users else side.describe_users(found.facts)
     catalog = Catalog.of(found.users, found.items, items, attributes)
-    tally = {"empty ratings": found.empty_ratings, "lines above the table": table.above}
     notes = [*column_roles.guesses(table.header, roles, options.columns), *_strays(found.rating)]
     if source.items and items.keys().isdisjoint(found.items.labels):
         notes.append(f"{source.items.name} gives no title, year or genre for any rated item")
-    tally |= dict.fromkeys(notes, 1)
-    data = without_duplicates(Dataset(found.user, found.item, found.rating, found.time, catalog))
-    return replace(data, tally={name: n for name, n in (tally | data.tally).items() if n})
+    data = Dataset(found.user, found.item, found.rating, found.time, catalog)
+    return without_duplicates(
+        replace(data, notes=Notes(0, found.empty_ratings, table.above, notes))
+    )
 
 
 def _doubt(found: Columns, rating: Array, width: int) -> str | None:

@@ -31,8 +31,8 @@ def _size(data: Dataset) -> Section:
         "items": f"{items:,}",
         "sparsity": f"{1 - len(data) / users / items:.2%}",
         "mean rating": f"{data.mean:.3f}",
-        "duplicates dropped": f"{data.tally.get('duplicates', 0):,}",
-        "empty ratings skipped": f"{data.tally.get('empty ratings', 0):,}",
+        "duplicates dropped": f"{data.notes.duplicates:,}",
+        "empty ratings skipped": f"{data.notes.empty_ratings:,}",
     }
     missing = {
         "ratings without a time": data.pairs.time == NO_TIME,

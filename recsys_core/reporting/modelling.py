@@ -11,16 +11,19 @@ from recsys_core.data.dataset import Dataset
 from recsys_core.data.splits import Split
 from recsys_core.evaluation.outcomes import outcomes
 from recsys_core.evaluation.tuning import sweep
-from recsys_core.experiment import Experiment
+from recsys_core.experiments.experiment import Experiment
 from recsys_core.models.baseline import Baseline
+from recsys_core.plugins import defaults
 from recsys_core.reporting import charts
 from recsys_core.reporting.sections import Bar, Bars, Chart, Section
 
 FEWEST_RATINGS = 20
-_CURVES = {"item": "effects:terms=item", "item + user": "effects:terms=item+user"}
+_EFFECTS = defaults.REPORT_EFFECTS
+_CURVES = {"item": f"{_EFFECTS}:terms=item", "item + user": f"{_EFFECTS}:terms=item+user"}
 
 
 def model_sections(experiment: Experiment, extra: Sequence[str]) -> Iterator[Section]:
+    """Effects, the ladder with the `extra` specs, and the best model's errors."""
     split = experiment.split()
     if len(split.train) < FEWEST_RATINGS or not len(split.test):
         return
@@ -30,10 +33,10 @@ def model_sections(experiment: Experiment, extra: Sequence[str]) -> Iterator[Sec
         [*_effects(split.train), *_correlations(split)],
     )
     ladder = _ladder(split.train)
-    shrink, curves = _lambda_curves(experiment) if experiment.folds == 1 else (5.0, [])
-    ladder[f"with shrinkage, λ = {shrink:g}"] = f"effects:terms=item+user,shrink={shrink:g}"
-    ladder |= {spec: spec for spec in ["knn", "als", *extra]}
-    predictors = list(map(experiment.store.registry.predictors.make, ladder.values()))
+    shrink, curves = _lambda_curves(experiment) if experiment.holdout.folds == 1 else (5.0, [])
+    ladder[f"with shrinkage, λ = {shrink:g}"] = f"{_EFFECTS}:terms=item+user,shrink={shrink:g}"
+    ladder |= {spec: spec for spec in [*defaults.REPORT_MODELS, *extra]}
+    predictors = list(map(experiment.workspace.registry.predictors.make, ladder.values()))
     errors = []
     for _, _, outcome in islice(outcomes(experiment, predictors), len(ladder)):  # the first fold
         errors.append(outcome.predictions - split.test.rating)
@@ -96,13 +99,15 @@ def _correlations(split: Split) -> Iterator[Bars]:
 
 def _ladder(train: Dataset) -> dict[str, str]:
     ladder = {
-        "the mean": "mean",
-        "item effects": "effects:terms=item,shrink=0",
-        "item and user effects": "effects:terms=item+user,shrink=0",
+        "the mean": defaults.REPORT_FLOOR,
+        "item effects": f"{_EFFECTS}:terms=item,shrink=0",
+        "item and user effects": f"{_EFFECTS}:terms=item+user,shrink=0",
     }
     more = ["year"] * train.has_times + ["genres"] * bool(train.catalog.genres.names)
     if more:
-        ladder[f"with {' and '.join(more)}"] = f"effects:terms=item+user+{'+'.join(more)},shrink=0"
+        ladder[f"with {' and '.join(more)}"] = (
+            f"{_EFFECTS}:terms=item+user+{'+'.join(more)},shrink=0"
+        )
     return ladder
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import jinja2
 
-from recsys_core.experiment import Experiment
+from recsys_core.experiments.experiment import Experiment
 from recsys_core.reporting.describing import data_sections
 from recsys_core.reporting.modelling import model_sections
 from recsys_core.runtime.atomic import check_target, replacing
@@ -17,9 +17,9 @@ from recsys_core.runtime.feedback import track
 def write_report(experiment: Experiment, predictors: Sequence[str], path: Path) -> None:
     check_target(path, (".html", ".htm"))
     for spec in predictors:
-        experiment.store.registry.predictors.make(spec)
+        experiment.workspace.registry.predictors.make(spec)
     sections = chain(
-        data_sections(experiment.origin.load()), model_sections(experiment, predictors)
+        data_sections(experiment.source.load()), model_sections(experiment, predictors)
     )
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).parent),
@@ -29,7 +29,7 @@ def write_report(experiment: Experiment, predictors: Sequence[str], path: Path) 
     )
     environment.filters["base64"] = lambda data: base64.b64encode(data).decode()
     page = environment.get_template("page.html.jinja").render(
-        name=Path(experiment.origin.name).name,  # the folders above it are private
+        name=Path(experiment.source.name).name,  # the folders above it are private
         sections=list(track(sections, "Writing the report", 8)),
     )
     with replacing(path) as draft:

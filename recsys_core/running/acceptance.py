@@ -10,15 +10,16 @@ from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
-from recsys_core.reading.download import movielens_name
+from recsys_core.experiments.downloads import movielens_name
+from recsys_core.experiments.options import Options
+from recsys_core.experiments.workspace import Workspace
 from recsys_core.reading.probes import read_probe
 from recsys_core.reading.text import file_blocks, whole_file
-from recsys_core.request import Request
 from recsys_core.running.comparing import differences, expected_text, output_lines
 from recsys_core.running.probing import start_run
 from recsys_core.running.runner import nonempty
 from recsys_core.runtime.atomic import replacing
-from recsys_core.runtime.errors import RecsysError, unknown
+from recsys_core.runtime.errors import Option, RecsysError, unknown
 
 SHOWN = 5
 _PATHS = ("data", "items", "holdout", "model")
@@ -32,6 +33,8 @@ _REPLACES = {"holdout": ["split"], "split": ["holdout"], "model": ["data", "pred
 
 @dataclass(frozen=True)
 class Verdict:
+    """How one `.in` file fared, with the lines that say why."""
+
     probe: Path
     status: str
     """`passed`, `failed` or `updated`."""
@@ -81,19 +84,18 @@ def _settings(path: Path) -> dict[str, Any]:
     return settings
 
 
-def _verdict(probe: Path, options: dict[str, Any], update: bool) -> Verdict:
-    decimals, tolerance = options.pop("decimals", 1), options.pop("tolerance", 0.0)
-    max_rmse, out = options.pop("max_rmse", None), probe.with_suffix(".out")
+def _verdict(probe: Path, given: dict[str, Any], update: bool) -> Verdict:
+    decimals, tolerance = given.pop("decimals", 1), given.pop("tolerance", 0.0)
+    max_rmse, out = given.pop("max_rmse", None), probe.with_suffix(".out")
     if not tolerance >= 0 or not (max_rmse is None or max_rmse >= 0):
-        raise RecsysError("--tolerance and --max-rmse measure errors. Give a number of 0 or more.")
+        raise RecsysError(f"{Option('tolerance')} and {Option('max_rmse')} need 0 or more.")
     if update and max_rmse is not None:
-        raise RecsysError(
-            f"--update would overwrite {out}, another program's file. Drop --max-rmse."
-        )
+        cause = f"{Option('update')} would overwrite {out}, another program's file"
+        raise RecsysError(f"{cause}. Drop {Option('max_rmse')}.")
     written = "" if update else expected_text(out)
-    request = Request(**options)
-    probes = list(nonempty(read_probe(file_blocks(probe), request.dates), str(probe)))
-    run, output = start_run(request, probes, decimals)
+    workspace = Workspace.of(options := Options(**given))
+    probes = list(nonempty(read_probe(file_blocks(probe), options.dates), str(probe)))
+    run, output = start_run(options, workspace, probes, decimals)
     text = "".join(output)
     if update:
         with replacing(out) as draft:

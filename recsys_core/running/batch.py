@@ -8,8 +8,9 @@ import numpy as np
 
 from recsys_core.data.arrays import NO_TIME
 from recsys_core.data.dataset import Pairs
-from recsys_core.models.model import Model
-from recsys_core.origin import report_tally
+from recsys_core.data.notes import Notes
+from recsys_core.models.fitted import FittedModel
+from recsys_core.queries.predicting import prediction_columns, report_unknown
 from recsys_core.reading import formats, roles
 from recsys_core.reading.columns import Coded, blank_rows
 from recsys_core.reading.options import ReadOptions
@@ -17,8 +18,7 @@ from recsys_core.reading.pairs import read_columns
 from recsys_core.reading.probes import read_probe
 from recsys_core.reading.tables import open_table
 from recsys_core.reading.text import file_blocks
-from recsys_core.running.queries import prediction_columns, report_unknown
-from recsys_core.runtime.feedback import progress
+from recsys_core.runtime.feedback import log, progress
 
 Columns = dict[str, list[Any]]
 
@@ -41,9 +41,10 @@ class PairsFile:
         if not table.blocks:
             needed.pop("rating", None)  # a row is asked about whether or not it has a rating
         self.found = read_columns(table, needed, options.dates)
-        report_tally(table.name, {"lines above the table": table.above})
+        for line in Notes(lines_above=table.above).lines():
+            log.warning("%s: %s", table.name, line)
 
-    def predicted(self, model: Model, *, probabilities: bool) -> Iterator[Columns]:
+    def predicted(self, model: FittedModel, *, probabilities: bool) -> Iterator[Columns]:
         unknown = 0
         total = len(self.found.user) if self.table else None
         with progress("Predicting", total) as advance:
@@ -55,8 +56,8 @@ class PairsFile:
                 advance(len(pairs))
         report_unknown(unknown)
 
-    def _batches(self, model: Model) -> Iterator[tuple[Columns, Pairs]]:
-        users, items = model.basis.catalog.users, model.basis.catalog.items
+    def _batches(self, model: FittedModel) -> Iterator[tuple[Columns, Pairs]]:
+        users, items = model.catalog.users, model.catalog.items
         if self.probes is not None:
             timed = any((probe.time != NO_TIME).any() for probe in self.probes)
             for probe in self.probes:

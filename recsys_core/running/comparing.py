@@ -11,7 +11,7 @@ from recsys_core.data.ids import clean_id
 from recsys_core.reading.probes import Probe
 from recsys_core.reading.text import whole_file
 from recsys_core.reading.values import number
-from recsys_core.runtime.errors import RecsysError, quoted
+from recsys_core.runtime.errors import Option, RecsysError, quoted
 
 _FOOTER = re.compile(r"rmse\b[\s:=,;\"]*(\S+?)\"?", re.IGNORECASE)
 
@@ -27,6 +27,7 @@ class Line:
 
 
 def output_lines(text: str, name: object = "our output") -> list[Line]:
+    """The lines that count, without blank ones and titles."""
     lines: list[Line] = []
     for at, written in enumerate(text.split("\n"), 1):
         if not (bare := written.strip(' \t",;|')):
@@ -42,16 +43,16 @@ def output_lines(text: str, name: object = "our output") -> list[Line]:
         elif lines:  # before the first movie, words are a title
             raise RecsysError(
                 f"{name}, line {at}: {quoted(bare)} is not a movie, a prediction or an RMSE. "
-                "Correct it, or rewrite the file with --update."
+                f"Correct it, or rewrite the file with {Option('update')}."
             )
     return lines
 
 
 def expected_text(path: Path) -> str:
-    if not path.exists():
-        raise RecsysError(f"{path}: the expected file is missing. Write it with --update.")
-    if not (text := whole_file(path).data.decode()).strip():
-        raise RecsysError(f"{path}: the expected file is empty. Write it with --update.")
+    """The content of an expected file, which must exist and have some."""
+    if not (text := whole_file(path).data.decode() if path.exists() else "").strip():
+        state = "empty" if path.exists() else "missing"
+        raise RecsysError(f"{path}: the expected file is {state}. Use {Option('update')}.")
     return text
 
 

@@ -1,44 +1,73 @@
-"""A probe run from a request: the model, the answers, and the probe's own part in the holdout."""
+"""A probe run from its options: the model, the answers, and the probe's part in the holdout."""
 
 from collections.abc import Iterable, Iterator
 
-from recsys_core.holdout import Listed
-from recsys_core.reading.probes import Probe
-from recsys_core.request import STDIN, Request
+from recsys_core.cache.digests import value_digest
+from recsys_core.data.holdouts import ByPairs, Holdout
+from recsys_core.experiments.answers import Answers
+from recsys_core.experiments.options import Options
+from recsys_core.experiments.planning import named_holdout, plan, saved_model
+from recsys_core.experiments.workspace import Workspace
+from recsys_core.plugins import defaults
+from recsys_core.reading.probes import Probe, probe_pairs
 from recsys_core.running.runner import Run
-from recsys_core.runtime.errors import RecsysError
+from recsys_core.runtime.errors import Option, RecsysError
 from recsys_core.runtime.feedback import log
 
-DEFAULT_PREDICTOR = "offsets"
 MOST_DECIMALS = 9
+_ITSELF = "the probe itself"
 
 
 def start_run(
-    request: Request, probes: Iterable[Probe], decimals: int
+    options: Options, workspace: Workspace, probes: Iterable[Probe], decimals: int
 ) -> tuple[Run, Iterator[str]]:
     """The run and its output. The probe is read ahead only if it is the holdout."""
     if not 0 <= decimals <= MOST_DECIMALS:
-        raise RecsysError(f"--decimals {decimals} is out of range. Use 0 to {MOST_DECIMALS}.")
-    if request.model:
-        why = (
-            "a model file is scored only on ratings from --holdout FILE that it was not trained on"
-        )
-        run = Run(request.opened[0], request.model_answers(), why, decimals)
+        cause = f"{Option('decimals', decimals)} is out of range"
+        raise RecsysError(f"{cause}. Use 0 to {MOST_DECIMALS}.")
+    if options.model:
+        run = _of_saved_model(options, workspace, decimals)
         return run, run.output(probes)
 
-    def read_ahead() -> Listed:
+    def read_ahead() -> Holdout:
         nonlocal probes
-        probes = list(probes)
-        return Listed.of_probe(probes)
+        probes = whole = list(probes)
+        key = value_digest([[part.movies, part.opens, part.customers] for part in whole])
+        return ByPairs(_ITSELF, key, lambda: probe_pairs(whole))
 
-    predictor = request.registry.predictors.make(request.predictor or DEFAULT_PREDICTOR)
-    experiment = request.experiment(own_probe=True, stdin=read_ahead)
-    if experiment.folds > 1:
+    predictor = workspace.registry.predictors.make(options.predictor or defaults.PREDICTOR["run"])
+    experiment = plan(options, workspace, own_probe=True, stdin=read_ahead)
+    if experiment.holdout.folds > 1:
         log.info("a run uses the first fold; 'recsys evaluate' uses them all")
-    why = "they are not in the holdout; --holdout stdin would score those that the data has"
-    if experiment.holdout.name == STDIN:
-        why = "the data has no rating for them; --holdout FILE can supply their ratings"
-    if request.keep_known:
-        why += ", and --keep-known trains on those with an unknown id"
+    why = f"they are not in the holdout; {Option('holdout', 'stdin')} would score the data's"
+    if experiment.holdout.name == _ITSELF:
+        why = f"the data has no rating for them; {Option('holdout', 'FILE')} can supply some"
+    if options.keep_known:
+        why += f", and {Option('keep_known', True)} trains on those with an unknown id"
     run = Run(experiment.model(predictor), experiment.answers(), why, decimals)
     return run, run.output(probes)
+
+
+def _of_saved_model(options: Options, workspace: Workspace, decimals: int) -> Run:
+    """Its answers are those of the holdout, or else any that came with it."""
+    model, held = saved_model(options, workspace)
+    if options.holdout == "none":
+        held = None
+    elif options.holdout:
+        given = None if options.holdout == "stdin" else named_holdout(options, workspace)
+        if not isinstance(given, ByPairs) or not (held := given.pairs):
+            raise RecsysError(
+                f"{Option('holdout', options.holdout)} has no ratings, and a model file holds no "
+                "answers. Name a file of ratings."
+            )
+        if not model.load_history:
+            raise RecsysError(
+                f"{options.model} does not record what it was trained on, so it can be scored "
+                f"on its own answers only. Leave out {Option('holdout')}."
+            )
+        for line in held.notes.lines():
+            log.warning("%s: %s", options.holdout, line)
+    if held is not None:
+        log.info("holdout: %s", options.holdout or f"the answers in {options.model}")
+    why = f"a model file is scored only on unseen ratings from {Option('holdout', 'FILE')}"
+    return Run(model, Answers.for_model(held, model), why, decimals)

@@ -8,17 +8,19 @@ import numpy as np
 
 from recsys_core.data.arrays import NO_TIME, Array
 from recsys_core.data.dataset import Pairs
-from recsys_core.models.model import Model
+from recsys_core.experiments.answers import Answers
+from recsys_core.models.fitted import FittedModel
+from recsys_core.queries.predicting import report_unknown
 from recsys_core.reading.probes import Probe, probe_cell
-from recsys_core.running.answers import Answers
-from recsys_core.running.queries import report_unknown
 from recsys_core.runtime.errors import RecsysError
 from recsys_core.runtime.feedback import log, plural
 
 
 @dataclass
 class Run:
-    model: Model
+    """One pass over a probe, with the running counts behind its footer."""
+
+    model: FittedModel
     answers: Answers
     unanswered: str
     """Why a pair may have no answer, and the option that would score it."""
@@ -30,10 +32,12 @@ class Run:
 
     @property
     def rmse(self) -> float | None:
+        """Of the predictions as printed so far, or None if no pair had an answer."""
         return math.sqrt(self._squares / self.scored) if self.scored else None
 
     def output(self, probes: Iterable[Probe]) -> Iterator[str]:
-        catalog = self.model.basis.catalog
+        """The text for each part of the probe as it arrives, and then the footer."""
+        catalog = self.model.catalog
         users = catalog.users.extended(self.answers.more_users)
         items = catalog.items.extended(self.answers.more_items)
         for probe in probes:
@@ -72,6 +76,7 @@ def _rounded(predictions: Array, decimals: int) -> Array:
 
 
 def nonempty(probes: Iterable[Probe], name: str) -> Iterator[Probe]:
+    """The same parts, and an error at their end if none had a movie."""
     empty = True
     for probe in probes:
         empty = empty and len(probe.movies) == 1

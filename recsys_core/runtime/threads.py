@@ -8,7 +8,7 @@ import os
 import sys
 import threading
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, nullcontext
 from contextvars import copy_context
@@ -19,6 +19,10 @@ from recsys_core.runtime.machine import default_threads, visible_cores
 
 T = TypeVar("T")
 R = TypeVar("R")
+
+TaskMap = Callable[[Callable[[Any], Any], Sequence[Any]], Iterator[Any]]
+"""`map`, here or on a cluster: the same results in the same order. Work must pickle."""
+local_map: TaskMap = map
 
 _POOLS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "NUMBA_NUM_THREADS")
 _budget = default_threads()

@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 
 import recsys_core
-from recsys_core.origin import SAMPLE
+from recsys_core.experiments.sources import SAMPLE
 
 
 @pytest.mark.parametrize("kind", ["zip", "tar", "gztar"])

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from recsys_core.caching import store
+from recsys_core.cache import digests
 
 CONSTANT = """
 import numpy as np
@@ -97,8 +97,8 @@ def test_a_cache_folder_that_cannot_be_written_costs_only_time(cli, write, probe
 @pytest.mark.parametrize("remembered", [False, True])
 def test_an_edit_that_keeps_size_and_mtime_is_noticed(cli, write, monkeypatch, remembered):
     if remembered:
-        monkeypatch.setattr(store, "_SMALL_BYTES", 0)
-        monkeypatch.setattr(store, "_SETTLED_SECONDS", -1)
+        monkeypatch.setattr(digests, "_SMALL_BYTES", 0)
+        monkeypatch.setattr(digests, "_SETTLED_SECONDS", -1)
     for rating in (3, 4):
         os.utime(write("r.csv", f"1,1,{rating}\n"), (1e9, 1e9))
         assert cli("build", "-d", "r.csv", "--json").rows[0]["mean"] == rating

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from recsys_core.compute import remote
+from recsys_core.experiments import remote
 
 # The first worker to be given the third fit is killed, after Dask has had time to tidy its memory.
 FATAL = """

@@ -93,7 +93,7 @@ class Unfittable(Predictor):
         ("size=", {}, "no values"),
         ("size=1:1e9", {}, "10,000 points"),
         ("size=1,2", {"split": "time:0.1"}, "needs times"),
-        ("size=1,2", {"split": "kfold:3"}, "--validation kfold"),
+        ("size=1,2", {"split": "kfold:3"}, 'validation="kfold'),
     ],
 )
 def test_a_bad_sweep_is_refused_before_any_fitting(frame, grid, options, cause):

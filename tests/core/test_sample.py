@@ -3,7 +3,7 @@ from pathlib import Path
 import numpy as np
 
 import recsys_core
-from recsys_core.origin import SAMPLE
+from recsys_core.experiments.sources import SAMPLE
 from recsys_core.sample.generate import Shape, write
 
 

@@ -6,7 +6,7 @@ import pytest
 
 import recsys_core
 from recsys_core import Ids, RecsysError, Scale
-from recsys_core.data.splits import Rule
+from recsys_core.data.holdouts import ByRule
 
 
 def pairs(data):
@@ -32,7 +32,8 @@ def test_random_takes_the_first_tenth_of_numpys_shuffle(frame):
 
 def test_folds_test_every_rating_once(frame):
     data = recsys_core.load(frame)
-    assert (sum(Rule.parse("kfold:7").held_out(data, fold) for fold in range(7)) == 1).all()
+    tested = np.concatenate([ByRule("kfold:7").split(data, fold).test.keys for fold in range(7)])
+    assert sorted(tested) == sorted(data.keys)
 
 
 def test_time_and_last_hold_out_the_latest(frame):

@@ -1,19 +1,11 @@
+"""The `npz` format: a model file, and its split as arrays that need only NumPy."""
+
 import zipfile
-from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
 
-from recsys_core import (
-    Array,
-    CacheBuilder,
-    Dataset,
-    Model,
-    Registry,
-    Snapshot,
-    model_arrays,
-    model_from_arrays,
-)
+from recsys_core import Array, CacheBuilder, Dataset, FittedModel, Registry, Snapshot, read_model
 
 
 class Npz(CacheBuilder):
@@ -21,28 +13,16 @@ class Npz(CacheBuilder):
 
     name = "npz"
 
-    def write_arrays(self, path: Path, arrays: Mapping[str, Array]) -> None:
-        with path.open("wb") as file:
-            np.savez(file, allow_pickle=False, **arrays)
-
-    def open_arrays(self, path: Path) -> Mapping[str, Array]:
-        return np.lib.npyio.NpzFile(path, allow_pickle=False)  # type: ignore[arg-type]
-
     def export(self, snapshot: Snapshot, folder: Path, registry: Registry) -> None:
-        self.write_arrays(folder / "model.npz", model_arrays(snapshot.model))
-        self.write_arrays(folder / "train.npz", _columns(snapshot.train))
-        # Even if it is empty, so that no earlier export's test set stays behind.
-        self.write_arrays(
-            folder / "test.npz", _columns(snapshot.test or snapshot.train.select(slice(0)))
-        )
+        snapshot.model.save(folder / "model.npz")
+        # The test set even if it is empty, so that no earlier export's stays behind.
+        test = snapshot.test or snapshot.train.select(slice(0))
+        for name, ratings in (("train", snapshot.train), ("test", test)):
+            np.savez(folder / f"{name}.npz", allow_pickle=False, **_columns(ratings))
 
-    def load(self, path: Path, registry: Registry) -> tuple[Model, None] | None:
+    def load(self, path: Path, registry: Registry) -> tuple[FittedModel, None] | None:
         path = path / "model.npz" if path.is_dir() else path
-        try:
-            arrays = self.open_arrays(path)
-        except (FileNotFoundError, zipfile.BadZipFile):
-            return None
-        return model_from_arrays(arrays, registry, path), None
+        return (read_model(path, registry), None) if zipfile.is_zipfile(path) else None
 
 
 def _columns(ratings: Dataset) -> dict[str, Array]:

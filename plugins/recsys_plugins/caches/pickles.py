@@ -13,13 +13,12 @@ import numpy as np
 from recsys_core import (
     NO_TIME,
     Array,
-    Basis,
     CacheBuilder,
     Catalog,
     Dataset,
+    FittedModel,
     Ids,
     Item,
-    Model,
     RecsysError,
     Registry,
     Rows,
@@ -64,7 +63,7 @@ class Pickles(CacheBuilder):
         fitted |= {"version": _VERSION, "scale": vars(train.scale)}
         (folder / WEIGHTS).write_text(json.dumps(fitted, indent=1), encoding="utf-8")
 
-    def load(self, path: Path, registry: Registry) -> tuple[Model, Dataset] | None:
+    def load(self, path: Path, registry: Registry) -> tuple[FittedModel, Dataset] | None:
         if not any((path / name).is_file() for name in FILES):
             return None
         years, movies, customers, answers, ages = (_read(path / name) for name in FILES)
@@ -81,18 +80,14 @@ class Pickles(CacheBuilder):
                 for known, ids in ((customers, catalog.users), (movies, catalog.items))
             ]
             weights = np.array(fitted["weights"], float).reshape(3)
-            state = State(
-                float(fitted["mean"]),
-                means[0],
-                means[1],
-                catalog.years,
-                float(fitted["mean_age"]),
-                weights,
-            )
+            mean, mean_age = float(fitted["mean"]), float(fitted["mean_age"])
+            state = State(mean, means[0], means[1], catalog.years, mean_age, weights)
             scale = Scale(**fitted["scale"])
         rated = np.arange(test.n_users) < len(customers), np.arange(test.n_items) < len(movies)
-        basis = Basis(catalog, scale, rated[0].astype(np.int32), rated[1].astype(np.int32))
-        return Model(registry.predictors.make("offsets"), state, basis), test
+        counts = rated[0].astype(np.int32), rated[1].astype(np.int32)
+        return FittedModel(
+            registry.predictors.make("offsets"), state, catalog, scale, *counts
+        ), test
 
 
 def _keys(ids: Ids) -> Array:

@@ -7,7 +7,7 @@ from recsys_core import (
     Array,
     Catalog,
     Dataset,
-    Model,
+    FittedModel,
     Pairs,
     Part,
     Predictor,
@@ -33,7 +33,7 @@ _DESIGN_ROWS = 1024
 
 @dataclass(frozen=True)
 class State:
-    base: Model
+    base: FittedModel
     errors: Rows
     """The base's training errors, by column."""
     partners: Array
@@ -132,7 +132,7 @@ class PairCorrection(Predictor):
     def summary(self, state: State) -> dict[str, float | str]:
         facts: dict[str, float | str] = {"base": state.base.predictor.spec}
         for number, (a, b, overlap) in enumerate(state.top, 1):
-            names = (row_name(self.by, row, state.base.basis.catalog) for row in (a, b))
+            names = (row_name(self.by, row, state.base.catalog) for row in (a, b))
             weights = (state.weights[x][state.partners[x] == y][0] for x, y in ((a, b), (b, a)))
             facts[f"pair {number}"] = "{} and {}: overlap {:,}, weights {:.3f} and {:.3f}".format(
                 *names, overlap, *weights

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from recsys_core import Array, Baseline, Dataset, Model, Pairs, Predictor, fit_model
+from recsys_core import Array, Baseline, Dataset, FittedModel, Pairs, Predictor, fit_model
 from recsys_plugins.predictors.stacking.profiles import profiles
 from recsys_plugins.predictors.stacking.timeline import Timeline
 
@@ -20,7 +20,7 @@ class Opinions:
 
 @dataclass(frozen=True)
 class Panel:
-    members: list[Model]
+    members: list[FittedModel]
     users: Array
     items: Array
     timeline: Timeline

@@ -2,22 +2,18 @@
 
 import hashlib
 import json
-import marshal
 import os
 import re
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import IO, Any, TypeVar
 
-from recsys_core.models.packing import Unpacker, pack, read_manifest
-from recsys_core.plugins.registry import Registry
-from recsys_core.reading.text import open_file
+from recsys_core.models.packing import Packer, Unpacker
 from recsys_core.runtime.atomic import replacing
 from recsys_core.runtime.errors import RecsysError
 from recsys_core.runtime.feedback import log
-from recsys_core.runtime.threads import thread_map
 
 T = TypeVar("T")
 
@@ -25,11 +21,10 @@ _OURS = re.compile(r"([a-z]+)-[0-9a-f]{32}\.(npz|ml-[\w-]+\.zip)(\.[0-9a-f]{8}\.
 _LOCK = re.compile(r"[a-z]+-[0-9a-f]{2}\.lock")
 _DEFAULT_GB, _MOST_FILES = 10, 2000
 _STALE_SECONDS = 3600
-_SETTLED_SECONDS = 2  # a file's times are coarse: a later edit within this might not show
-_SMALL_BYTES = 4 << 20
 
 
 def digest_of(*parts: Any) -> str:
+    """32 hex digits for any JSON values."""
     return hashlib.sha256(json.dumps(parts, default=str, sort_keys=True).encode()).hexdigest()[:32]
 
 
@@ -44,11 +39,16 @@ def cache_folder(given: str | Path | None) -> Path:
     return Path(os.path.expanduser(given or "caches"), "recsys")  # noqa: PTH111
 
 
-class Store:
-    """Cache files in one folder. Without a folder, nothing is kept."""
+class Cache:
+    """Cache files in one folder. Without a folder, nothing is kept.
 
-    def __init__(self, folder: Path | None, registry: Registry) -> None:
-        self.folder, self.registry = folder, registry
+    `salt` goes into every key, and `unpack` opens a file's values.
+    """
+
+    def __init__(
+        self, folder: Path | None, salt: str, unpack: Callable[[IO[bytes]], Unpacker]
+    ) -> None:
+        self.folder, self._salt, self._unpack = folder, salt, unpack
         self._complained = False
 
     def fetch(
@@ -62,12 +62,17 @@ class Store:
                 self.put(kind, key, found := build(), about)
         return found
 
+    def has(self, kind: str, key: Any) -> bool:
+        """Whether there is a file for this key, which may yet prove damaged."""
+        return bool((path := self._path(kind, key)) and os.path.exists(path))  # noqa: PTH110
+
     def get(self, kind: str, key: Any, result: type[T]) -> T | None:
+        """The cached value, or None if it is missing or damaged."""
         if not (path := self._path(kind, key)):
             return None
         try:
-            unpacker = Unpacker(self.registry.arrays.open_arrays(path), self.registry)
-            value: T = unpacker.part("value", result)
+            with path.open("rb") as file:
+                value: T = (unpacker := self._unpack(file)).part("value", result)
             if unpacker.manifest["file"] != path.name:
                 return None
         except Exception:  # missing or damaged, in any way
@@ -77,10 +82,10 @@ class Store:
         return value
 
     def put(self, kind: str, key: Any, value: object, about: str = "") -> None:
+        """Keep a value, if there is a key and room for it."""
         if path := self._path(kind, key):
             with self.writing(), replacing(path, durable=False) as draft:
-                arrays = pack({"value": value}, file=path.name, about=about)
-                self.registry.arrays.write_arrays(draft, arrays)
+                Packer({"value": value}).write(draft, file=path.name, about=about)
 
     @contextmanager
     def writing(self) -> Iterator[None]:
@@ -93,30 +98,13 @@ class Store:
             self._complained = True
         self._prune()
 
-    def digest(self, paths: Sequence[Path]) -> str:
-        """A digest of these files' content. It is remembered while their metadata stands."""
-
-        def hashed(path: Path) -> str:
-            with open_file(path) as stream:
-                return hashlib.file_digest(stream, "sha256").hexdigest()
-
-        try:
-            stats = [os.stat(path) for path in paths]  # noqa: PTH116 - twice as quick
-        except OSError as error:
-            raise RecsysError(f"{error.filename}: {error.strerror}. Check the path.") from error
-        marks = [(s.st_dev, s.st_ino, s.st_size, s.st_mtime_ns, s.st_ctime_ns) for s in stats]
-        changed = max((s.st_ctime for s in stats), default=0)
-        lasting = os.name != "nt" and time.time() - changed > _SETTLED_SECONDS
-        large = sum(s.st_size for s in stats) > _SMALL_BYTES
-        key = hashlib.sha256(marshal.dumps(marks, 2)).hexdigest() if lasting and large else None
-        return self.fetch("digest", key, str, lambda: digest_of(*thread_map(hashed, paths)))
-
     def entries(self) -> list[dict[str, Any]]:
+        """One row for each cache file, the latest used first."""
         rows = []
         for path, stat in reversed(self._files()):
             about = ""
-            with suppress(Exception):
-                about = read_manifest(self.registry.arrays.open_arrays(path))["about"]
+            with suppress(Exception), path.open("rb") as file:
+                about = self._unpack(file).manifest["about"]
             used = time.strftime("%Y-%m-%d %H:%M", time.localtime(stat.st_mtime))
             rows.append({"file": path.name, "about": about, "bytes": stat.st_size, "used": used})
         return rows
@@ -133,7 +121,7 @@ class Store:
             return None
         with suppress(OSError):
             self.folder.mkdir(parents=True, exist_ok=True)
-        return self.folder / f"{kind}-{digest_of(self.registry.fingerprint, key)}.npz"
+        return self.folder / f"{kind}-{digest_of(self._salt, key)}.npz"
 
     @contextmanager
     def _locked(self, kind: str, key: Any) -> Iterator[None]:

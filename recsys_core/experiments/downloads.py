@@ -2,10 +2,16 @@
 
 import os
 import re
+import shutil
+from contextlib import ExitStack
 from pathlib import Path
 
+from recsys_core.cache.digests import file_digest
+from recsys_core.cache.store import Cache
+from recsys_core.runtime.atomic import replacing
 from recsys_core.runtime.errors import RecsysError
 from recsys_core.runtime.feedback import log
+from recsys_core.runtime.scratch import scratch_folder
 
 SIZES = ("100k", "1m", "10m", "20m", "25m", "32m", "latest-small")
 _SITE = "https://files.grouplens.org/datasets/movielens"
@@ -17,8 +23,23 @@ def movielens_name(text: str) -> str | None:
     return f"ml-{size}" if size in SIZES else None
 
 
-def download(name: str, folder: Path) -> None:
-    """Leave `NAME.zip` in the folder."""
+def fetch(name: str, cache: Cache, scratch: ExitStack) -> Path:
+    """The set's archive. A kept copy has its digest in its name, so a damaged one is replaced."""
+    for path in cache.folder.glob(f"download-*.{name}.zip") if cache.folder else ():
+        if file_digest([path], cache) in path.name:
+            return path
+    _download(name, folder := scratch.enter_context(scratch_folder()))
+    path = folder / f"{name}.zip"
+    if cache.folder:
+        with cache.writing():
+            cache.folder.mkdir(parents=True, exist_ok=True)
+            kept = cache.folder / f"download-{file_digest([path], cache)}.{name}.zip"
+            with replacing(kept) as draft:
+                shutil.copyfile(path, draft)
+    return path
+
+
+def _download(name: str, folder: Path) -> None:
     import pooch
 
     url = f"{os.environ.get('RECSYS_MOVIELENS_URL', _SITE).rstrip('/')}/{name}.zip"

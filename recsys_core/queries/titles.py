@@ -74,6 +74,8 @@ def _mistyped(name: str, names: list[str], spare: int = 0) -> list[int]:
 
 
 class TitleIndex:
+    """A catalogue's titles under every name that they go by. `counts` ranks the candidates."""
+
     def __init__(self, catalog: Catalog, counts: Array) -> None:
         self.catalog, self.counts = catalog, counts
 

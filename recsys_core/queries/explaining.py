@@ -4,19 +4,19 @@ from itertools import accumulate
 from typing import Any
 
 from recsys_core.data.ids import id_text
-from recsys_core.models.model import Model
+from recsys_core.models.fitted import FittedModel
 from recsys_core.plugins.abilities import GivesProbabilities
-from recsys_core.running.queries import pairs_of
+from recsys_core.queries.predicting import pairs_of
 from recsys_core.runtime.errors import quoted
 from recsys_core.runtime.feedback import log
 
 COLUMNS = ["part", "weight", "value", "total", "probability"]
 
 
-def explain(model: Model, user: object, item: object, time: object = None) -> list[dict[str, Any]]:
-    label = model.basis.catalog.items.labels[model.titles.find(item)]
-    pair = pairs_of(model, id_text(user), label, time)
-    if not model.basis.user_counts[pair.user[0]]:
+def explain(model: FittedModel, user: object, item: int, time: object) -> list[dict[str, Any]]:
+    """Rows with `COLUMNS`, for a user's id and an item's index."""
+    pair = pairs_of(model, id_text(user), model.catalog.items.labels[item], time)
+    if not model.user_counts[pair.user[0]]:
         log.warning("user %s is unknown, so this is the prediction for anyone", quoted(user))
     parts = model.parts(pair)
     values = [float(part.value) for part in parts]
@@ -24,7 +24,7 @@ def explain(model: Model, user: object, item: object, time: object = None) -> li
         (part.label, None if part.weight is None else float(part.weight), value, total, None)
         for part, value, total in zip(parts, values, accumulate(values), strict=True)
     ]
-    levels = model.basis.scale.levels
+    levels = model.scale.levels
     if levels and isinstance(model.predictor, GivesProbabilities):
         chances = zip(levels, model.probabilities(pair)[0].tolist(), strict=True)
         rows += [(f"chance of {level:g}", None, None, None, chance) for level, chance in chances]

@@ -7,16 +7,16 @@ import numpy as np
 from recsys_core.data.arrays import Array
 from recsys_core.data.dataset import Pairs
 from recsys_core.data.ids import cell_text
-from recsys_core.models.model import Model
+from recsys_core.models.fitted import FittedModel
 from recsys_core.reading import roles
 from recsys_core.reading.values import Clock, seconds_of_numbers
 from recsys_core.runtime.errors import RecsysError
 from recsys_core.runtime.feedback import log, plural
 
 
-def pairs_of(model: Model, users: Any, items: Any, times: Any = None) -> Pairs:
+def pairs_of(model: FittedModel, users: Any, items: Any, times: Any = None) -> Pairs:
     """One id or time goes with any number of the others."""
-    catalog = model.basis.catalog
+    catalog = model.catalog
     columns = [catalog.users.index(users), catalog.items.index(items)]
     columns += [] if times is None else [_seconds(times)]
     if len({len(column) for column in columns} - {1}) > 1:
@@ -25,7 +25,8 @@ def pairs_of(model: Model, users: Any, items: Any, times: Any = None) -> Pairs:
     return Pairs.of(*np.broadcast_arrays(*columns))
 
 
-def predict_ids(model: Model, users: Any, items: Any, times: Any) -> Any:
+def predict_ids(model: FittedModel, users: Any, items: Any, times: Any) -> Any:
+    """An array of ratings, or a float if one user and one item were given bare."""
     pairs = pairs_of(model, users, items, times)
     report_unknown(np.count_nonzero(model.falls_back(pairs)))
     predictions = model.predict_pairs(pairs)
@@ -34,6 +35,7 @@ def predict_ids(model: Model, users: Any, items: Any, times: Any) -> Any:
 
 
 def report_unknown(count: int | np.integer) -> None:
+    """Say how many pairs got a fallback, if any did."""
     if count:
         log.warning("%s with an unknown user or item got a fallback", plural(int(count), "pair"))
 
@@ -47,15 +49,19 @@ def _seconds(times: Any) -> Array:
     return Clock(None).seconds(list(map(cell_text, values.tolist())))
 
 
-def prediction_columns(model: Model, pairs: Pairs, *, probabilities: bool) -> dict[str, Array]:
+def prediction_columns(
+    model: FittedModel, pairs: Pairs, *, probabilities: bool
+) -> dict[str, Array]:
+    """`prediction` and, if asked for, `p_1`, `p_2` and so on."""
     chances = model.probabilities(pairs).T if probabilities else ()
-    names = (f"p_{level:g}" for level in model.basis.scale.levels)
+    names = (f"p_{level:g}" for level in model.scale.levels)
     return {"prediction": model.predict_pairs(pairs), **dict(zip(names, chances, strict=False))}
 
 
 def predict_frame(
-    model: Model, frame: Any, *, columns: str | None = None, probabilities: bool = False
+    model: FittedModel, frame: Any, *, columns: str | None = None, probabilities: bool = False
 ) -> Any:
+    """A copy of a DataFrame of pairs, with the prediction columns added."""
     if not hasattr(frame, "iloc"):
         raise RecsysError("predict needs users and items, or one DataFrame of pairs.")
     header = list(map(str, frame.columns))

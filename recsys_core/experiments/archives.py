@@ -25,18 +25,18 @@ def is_archive(path: Path) -> bool:
         return False
 
 
-def extract(path: Path, folder: Path) -> None:
-    """Unpack plain files only, and then the `training_set.tar` that Netflix nests inside."""
+def unpack(path: Path, folder: Path) -> Path:
+    """Unpack plain files only. Returns the folder inside any wrapping folders."""
     expanded = _extract(path, folder, path, 0)
     for inner in list(folder.rglob("training_set.tar")):
         expanded = _extract(inner, inner.parent, path, expanded)
         inner.unlink()
+    return _content(folder)
 
 
-def content_of(folder: Path) -> Path:
-    """The folder inside any wrapping folders."""
+def _content(folder: Path) -> Path:
     entries = [entry for entry in folder.iterdir() if not entry.name.startswith((".", "__MACOSX"))]
-    return content_of(entries[0]) if len(entries) == 1 and entries[0].is_dir() else folder
+    return _content(entries[0]) if len(entries) == 1 and entries[0].is_dir() else folder
 
 
 def _extract(path: Path, folder: Path, origin: Path, expanded: int) -> int:

@@ -8,7 +8,7 @@ from recsys_core.data.arrays import Array, find, pair_keys
 from recsys_core.data.catalog import Catalog
 from recsys_core.data.dataset import Dataset, Pairs
 from recsys_core.data.splits import reindexed
-from recsys_core.models.model import Model
+from recsys_core.models.fitted import FittedModel
 from recsys_core.runtime.feedback import log, plural
 
 
@@ -24,6 +24,7 @@ class Answers:
 
     @classmethod
     def of(cls, test: Dataset, catalog: Catalog) -> "Answers":
+        """From test ratings whose catalogue starts with the model's `catalog`."""
         keys = test.keys
         order = np.argsort(keys)
         users = test.catalog.users.labels[catalog.users.unknown :]
@@ -31,24 +32,24 @@ class Answers:
         return cls(keys[order], test.rating[order], test.pairs.time[order], users, items)
 
     @classmethod
-    def for_model(cls, ratings: Dataset | None, model: Model) -> "Answers":
+    def for_model(cls, ratings: Dataset | None, model: FittedModel) -> "Answers":
         """Answers from elsewhere, without the pairs that the model was trained on."""
         if not ratings:
             return cls(np.empty(0, np.int64), np.empty(0), np.empty(0, np.int64), [], [])
-        test = reindexed(ratings, model.basis.catalog)
-        if model.has_history:
+        test = reindexed(ratings, model.catalog)
+        if model.load_history:
             trained = _trained_on(model, test.pairs)
             if count := int(trained.sum()):
                 log.warning("the model was trained on %s of the holdout", plural(count, "pair"))
             test = test.select(~trained)
-        return cls.of(test, model.basis.catalog)
+        return cls.of(test, model.catalog)
 
     def locate(self, pairs: Pairs) -> Array:
         """Where each pair's answer stands, or -1."""
         return find(self.keys, pair_keys(pairs.item, pairs.user))
 
 
-def _trained_on(model: Model, pairs: Pairs) -> Array:
-    trained = pair_keys(model.history.row, model.history.index)
+def _trained_on(model: FittedModel, pairs: Pairs) -> Array:
+    trained = pair_keys(model.history.rated.row, model.history.rated.index)
     trained.sort()
     return find(trained, pair_keys(pairs.user, pairs.item)) >= 0

@@ -5,19 +5,24 @@ from typing import Any
 import numpy as np
 
 from recsys_core.data.arrays import Array, totals
-from recsys_core.models.model import Model
+from recsys_core.models.fitted import FittedModel
 from recsys_core.plugins.abilities import HasItemVectors
 from recsys_core.plugins.blame import calling
-from recsys_core.runtime.errors import RecsysError
+from recsys_core.runtime.errors import Option, RecsysError
 
 COLUMNS = ["item", "title", "score"]
 
 
-def similar(model: Model, title: object, n: int) -> list[dict[str, Any]]:
+def check_length(n: int) -> None:
+    """Refuse a list of no items."""
     if n < 1:
-        raise RecsysError(f"-n {n} asks for nothing. Use 1 or more.")
-    catalog, counts = model.basis.catalog, model.basis.item_counts
-    item = model.titles.find(title)
+        raise RecsysError(f"{Option('n', n)} asks for nothing. Use 1 or more.")
+
+
+def similar(model: FittedModel, item: int, n: int) -> list[dict[str, Any]]:
+    """Rows with `COLUMNS` for the `n` rated items that are nearest to this one."""
+    check_length(n)
+    catalog, counts = model.catalog, model.item_counts
     if not counts[item]:
         raise RecsysError(
             f"{catalog.item_name(item)} has no ratings to compare. Try another title."
@@ -37,9 +42,9 @@ def similar(model: Model, title: object, n: int) -> list[dict[str, Any]]:
     ]
 
 
-def _column_products(model: Model, item: int) -> tuple[Array, Array]:
+def _column_products(model: FittedModel, item: int) -> tuple[Array, Array]:
     """Each whole rating column's product with this item's, and with itself."""
-    history, size = model.history, len(model.basis.item_counts)
+    history, size = model.history.rated, len(model.item_counts)
     entries = np.flatnonzero(history.index == item)
     column = np.zeros(len(history), np.float32)
     column[np.searchsorted(history.start, entries, side="right") - 1] = history.value[entries]

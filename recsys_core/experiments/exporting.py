@@ -2,10 +2,12 @@
 
 from pathlib import Path
 
-from recsys_core.experiment import Experiment
+from recsys_core.experiments.experiment import Experiment
+from recsys_core.plugins import defaults
 from recsys_core.plugins.blame import blamed
 from recsys_core.plugins.contracts import Snapshot
-from recsys_core.runtime.errors import RecsysError
+from recsys_core.queries.model import Model
+from recsys_core.runtime.errors import Option, RecsysError
 from recsys_core.runtime.scratch import scratch_folder
 
 
@@ -13,18 +15,20 @@ def export(
     experiment: Experiment, format: str, spec: str | None, folder: Path, *, force: bool
 ) -> list[Path]:
     """Write all of the files or none, and overwrite only if forced."""
-    registry = experiment.store.registry
+    registry = experiment.workspace.registry
     builder = registry.cache_builders.make(format)
-    predictor = registry.predictors.make(spec or builder.predictor or "offsets")
+    predictor = registry.predictors.make(spec or builder.predictor or defaults.PREDICTOR["export"])
     if builder.predictor not in (None, predictor.name):
-        raise RecsysError(f"the {format} format holds {builder.predictor} only. Leave out -p.")
+        cause = f"the {format} format holds {builder.predictor} only"
+        raise RecsysError(f"{cause}. Leave out {Option('predictor')}.")
     split = experiment.split()
-    snapshot = Snapshot(experiment.model(predictor), split.train, split.test or None)
+    snapshot = Snapshot(Model.of(experiment.model(predictor)), split.train, split.test or None)
     folder.mkdir(parents=True, exist_ok=True)
     with scratch_folder(folder) as drafts:
         with blamed(f"cache builder {builder.name!r}"):
             builder.export(snapshot, drafts, registry)
         moves = {draft: folder / draft.name for draft in sorted(drafts.iterdir())}
         if not force and (taken := [str(path) for path in moves.values() if path.exists()]):
-            raise RecsysError(f"{', '.join(taken)}: already there. Overwrite with --force.")
+            remedy = f"Overwrite with {Option('force', True)}."
+            raise RecsysError(f"{', '.join(taken)}: already there. {remedy}")
         return [draft.replace(path) for draft, path in moves.items()]

@@ -1,1 +1,0 @@
-"""Cache keys, locks and atomic writes."""

@@ -1,1 +1,0 @@
-"""Threads, kernels, memory and clusters."""

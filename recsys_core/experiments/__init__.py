@@ -1,0 +1,1 @@
+"""A data source, a holdout, and the fits on them, through the cache or on a cluster."""

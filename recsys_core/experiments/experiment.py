@@ -1,0 +1,124 @@
+"""Data and a holdout, and from them the split, the models and the answers, each cached."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from recsys_core.data.dataset import Dataset, History
+from recsys_core.data.holdouts import ByPairs, Holdout
+from recsys_core.data.splits import Split, without_rare
+from recsys_core.experiments.answers import Answers
+from recsys_core.experiments.sources import DataSource, InMemory
+from recsys_core.experiments.workspace import Workspace
+from recsys_core.models.fitted import FittedModel
+from recsys_core.models.fitting import FitResources, fit_model
+from recsys_core.plugins.base import Plugin
+from recsys_core.plugins.contracts import Predictor
+from recsys_core.runtime.errors import RecsysError
+from recsys_core.runtime.feedback import log
+
+
+@dataclass
+class Experiment:
+    """Nothing is read, split or fitted until it is asked for and the cache lacks it."""
+
+    workspace: Workspace
+    source: DataSource
+    holdout: Holdout
+    keep_known: bool = False
+    min_ratings: tuple[int, int] = (0, 0)
+    """Of an item and of a user, in the training part."""
+    _latest: tuple[int, Split] | None = field(default=None, init=False)
+
+    def key(self, fold: int = 0, predictor: Predictor | None = None) -> Any:
+        """None if nothing may be cached: an unregistered predictor's source is not digested."""
+        if self.workspace.folder is None or (predictor and not self._registered(predictor)):
+            return None
+        split = [self.holdout.key, self.keep_known, self.min_ratings, fold]
+        return [self.source.key, split, predictor and predictor.resolved()]
+
+    def _registered(self, value: Any) -> bool:
+        if isinstance(value, Predictor) and not self.workspace.registry.predictors.owns(value):
+            return False
+        inside = dict(value).values() if isinstance(value, Plugin) else value
+        return not isinstance(value, Plugin | list | tuple) or all(map(self._registered, inside))
+
+    def split(self, fold: int = 0) -> Split:
+        """Only the latest fold is kept, and not the whole data, which would double the memory."""
+        if self._latest is None or self._latest[0] != fold:
+            self._latest = None
+            split = self.holdout.split(self.source.load(), fold)
+            if not len(split.train):
+                raise RecsysError("the holdout leaves no rating to train on. Hold out fewer.")
+            split = Split(without_rare(split.train, *self.min_ratings), split.test)
+            self._latest = fold, split.keeping_known() if self.keep_known else split
+        return self._latest[1]
+
+    def log_notes(self) -> None:
+        """Say what reading left out, whether or not anything is read in this run."""
+
+        def notes() -> list[list[str]]:
+            held = self.holdout.pairs.notes.lines() if isinstance(self.holdout, ByPairs) else []
+            return [self.split().train.notes.lines(), held]
+
+        found = self.workspace.cache.fetch("notes", self.key(), list, notes, self.about("notes"))
+        for name, lines in zip((self.source.name, self.holdout.name), found, strict=True):
+            for line in lines:
+                log.warning("%s: %s", name, line)
+
+    def model(self, predictor: Predictor, fold: int = 0) -> FittedModel:
+        """The predictor, fitted to one fold's training part."""
+        cache, key = self.workspace.cache, self.key(fold, predictor)
+
+        def fit() -> FittedModel:
+            members = _CachedMembers(self, fold)
+            model = fit_model(predictor, self.split(fold).train, members)
+            return replace(model, fit_seconds=model.fit_seconds + members.seconds_spared)
+
+        def history() -> History:
+            return self.split(fold).train.history()
+
+        model = cache.fetch("model", key, FittedModel, fit, self.about(predictor.spec))
+        about = self.about("training ratings")
+        model.load_history = lambda: cache.fetch("history", self.key(fold), History, history, about)
+        return model
+
+    def answers(self) -> Answers:
+        """The first fold's test ratings, for a probe run to look up."""
+
+        def build() -> Answers:
+            return Answers.of(self.split().test, self.split().train.catalog)
+
+        about = self.about("answers")
+        return self.workspace.cache.fetch("answers", self.key(), Answers, build, about)
+
+    def about(self, what: str) -> str:
+        """A cache file's description, for `recsys cache list`."""
+        return f"{what}, from {self.source.name}; holdout: {self.holdout.name}"
+
+    def __reduce__(self) -> Any:
+        """On a cluster's worker, it has the data itself and no cache."""
+        data, holdout = InMemory(self.source.load()), self.holdout.loaded()
+        return Experiment, (Workspace(), data, holdout, self.keep_known, self.min_ratings)
+
+
+@dataclass
+class _CachedMembers(FitResources):
+    """A member that is fitted to the whole training part is the model that it would be alone."""
+
+    experiment: Experiment
+    fold: int
+    seconds_spared: float = 0.0
+
+    def member(
+        self, predictor: Predictor, train: Dataset, fit: Callable[[], FittedModel]
+    ) -> FittedModel:
+        experiment, cache = self.experiment, self.experiment.workspace.cache
+        whole = train is experiment.split(self.fold).train
+        key = experiment.key(self.fold, predictor) if whole else None
+        # Without a lock: the outer fit holds one of the same kind.
+        if model := cache.get("model", key, FittedModel):
+            self.seconds_spared += model.fit_seconds
+            return replace(model, catalog=train.catalog, load_history=train.history)
+        cache.put("model", key, model := fit(), experiment.about(predictor.spec))
+        return model

@@ -1,0 +1,41 @@
+"""The options that commands and API calls share, as plain values."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from recsys_core.reading.options import ReadOptions
+
+
+@dataclass(frozen=True)
+class Options:
+    """What a user asked for. Each field is a flag of the commands, and a keyword of the API."""
+
+    data: Any = None
+    """A path, a MovieLens name, a DataFrame or a Dataset. None is the bundled sample."""
+    format: str | None = None
+    columns: str | Sequence[str] | Mapping[str, str] | None = None
+    dates: str | None = None
+    items: str | Path | None = None
+    min_item_ratings: int = 0
+    min_user_ratings: int = 0
+    holdout: Any = None
+    """A path, a DataFrame, a Dataset, `stdin` or `none`."""
+    split: str | None = None
+    seed: int = 0
+    keep_known: bool = False
+    predictor: str | None = None
+    model: str | Path | None = None
+    plugins: Sequence[str | Path] = ()
+    cache_dir: str | Path | None = None
+    cache: bool = True
+
+    @property
+    def reading(self) -> ReadOptions:
+        """Those that readers are given."""
+        columns = self.columns
+        if isinstance(columns, Mapping):
+            columns = [f"{role}={header}" for role, header in columns.items()]
+        columns = columns if isinstance(columns, str | None) else ",".join(columns)
+        return ReadOptions(columns, self.dates)

@@ -1,0 +1,86 @@
+"""From the options that a user gave to an experiment, or to a model."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from recsys_core.cache.digests import file_digest, value_digest
+from recsys_core.data.dataset import Dataset
+from recsys_core.data.holdouts import ByPairs, ByRule, Holdout
+from recsys_core.experiments.experiment import Experiment
+from recsys_core.experiments.options import Options
+from recsys_core.experiments.sources import OnDisk, as_dataset, data_source
+from recsys_core.experiments.workspace import Workspace
+from recsys_core.models.files import open_model
+from recsys_core.models.fitted import FittedModel
+from recsys_core.plugins import defaults
+from recsys_core.plugins.reading import read_pairs
+from recsys_core.queries.model import Model
+from recsys_core.runtime.errors import Option, RecsysError
+from recsys_core.runtime.feedback import log
+
+_ONLY_FOR_FITTING = (
+    "data", "predictor", "split", "keep_known", "min_item_ratings", "min_user_ratings", "items",
+)  # fmt: skip
+
+
+def plan(
+    options: Options,
+    workspace: Workspace | None = None,
+    *,
+    rule: str | None = None,
+    own_probe: bool = False,
+    stdin: Callable[[], Holdout] | None = None,
+) -> Experiment:
+    """The holdout is the one asked for, or else the first of the three defaults that applies."""
+    workspace = workspace or Workspace.of(options)
+    source, asked = data_source(options, workspace), options.holdout
+    if asked is not None and options.split:
+        raise RecsysError(f"{Option('holdout')} and {Option('split')} both hold out. Give one.")
+    holdout: Holdout
+    if asked is None and (rule := options.split or rule):
+        holdout = ByRule(str(rule), options.seed)
+    elif asked is None and own_probe and isinstance(source, OnDisk) and source.has_probe:
+        holdout = ByPairs(f"probe.txt of {source.name}", "probe.txt", source.probe)
+    elif stdin and asked in (None, "stdin"):
+        _ = source.key  # bad data is reported before the wait for input
+        holdout = stdin()
+    else:
+        holdout = named_holdout(options, workspace)
+    least = options.min_item_ratings, options.min_user_ratings
+    experiment = Experiment(workspace, source, holdout, options.keep_known, least)
+    experiment.log_notes()
+    if holdout.key or stdin:
+        log.info("holdout: %s", holdout.name)
+    return experiment
+
+
+def named_holdout(options: Options, workspace: Workspace) -> Holdout:
+    """The file or the frame that the `holdout` option gives, if any."""
+    asked, reading = options.holdout, options.reading
+    if not isinstance(asked, str | Path | None):
+        pairs = as_dataset(asked, reading, workspace)
+        return ByPairs("the ratings given", value_digest(pairs), lambda: pairs)
+    if asked == "stdin":
+        raise RecsysError(f"{Option('holdout', 'stdin')} is for run and accept. Name a file.")
+    if asked is None or asked == "none":
+        return Holdout()
+    key = [file_digest([path := Path(asked)], workspace.cache), vars(reading)]
+    return ByPairs(str(path), key, lambda: read_pairs(path, reading, workspace.registry))
+
+
+def model_for(command: str, options: Options, workspace: Workspace | None = None) -> Model:
+    """The model file, or the command's predictor fitted to all that is not held out."""
+    workspace = workspace or Workspace.of(options)
+    if options.model:
+        return Model.of(saved_model(options, workspace)[0])
+    spec = options.predictor or defaults.PREDICTOR[command]
+    predictor = workspace.registry.predictors.make(spec)
+    return Model.of(plan(options, workspace).model(predictor))
+
+
+def saved_model(options: Options, workspace: Workspace) -> tuple[FittedModel, Dataset | None]:
+    """What the `model` option names, with any answers that came with it."""
+    for name in filter(vars(options).get, _ONLY_FOR_FITTING):
+        cause = f"{Option('model')} is fitted already, so {Option(name)} cannot apply"
+        raise RecsysError(f"{cause}. Drop one.")
+    return open_model(Path(options.model or ""), workspace.registry)

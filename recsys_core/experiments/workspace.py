@@ -1,0 +1,36 @@
+"""The plugins and the cache that one command or one API call works with."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from recsys_core.cache.store import Cache, cache_folder
+from recsys_core.experiments.options import Options
+from recsys_core.models.packing import Unpacker
+from recsys_core.plugins.registry import Registry
+from recsys_core.runtime.threads import cached_property
+
+
+@dataclass
+class Workspace:
+    """By default: the installed plugins alone, and nothing cached."""
+
+    plugins: Sequence[str | Path] = ()
+    folder: Path | None = None
+
+    @classmethod
+    def of(cls, options: Options) -> "Workspace":
+        """The one that the options ask for."""
+        return cls(options.plugins, cache_folder(options.cache_dir) if options.cache else None)
+
+    @cached_property
+    def registry(self) -> Registry:
+        """Made on first use, since that runs the plugin files."""
+        return Registry(self.plugins)
+
+    @cached_property
+    def cache(self) -> Cache:
+        """Its keys include the source of all plugins, so that an edit to one is noticed."""
+        unpack = partial(Unpacker, predictors=self.registry.predictors)
+        return Cache(self.folder, self.registry.fingerprint if self.folder else "", unpack)

@@ -1,0 +1,138 @@
+"""A fitted predictor, with all that the core does around any predictor. It works by index."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, fields, replace
+from functools import partial
+from typing import Any, Self
+
+import numpy as np
+
+from recsys_core.data.arrays import Array
+from recsys_core.data.catalog import Catalog
+from recsys_core.data.dataset import History, Pairs
+from recsys_core.data.scale import Scale
+from recsys_core.models.baseline import Baseline
+from recsys_core.plugins import defaults
+from recsys_core.plugins.abilities import Explains, GivesProbabilities, Part, Summarises
+from recsys_core.plugins.blame import calling
+from recsys_core.plugins.contracts import Predictor
+from recsys_core.runtime.errors import Option, RecsysError
+from recsys_core.runtime.threads import cached_property
+
+
+@dataclass(eq=False, repr=False)
+class FittedModel:
+    """A predictor with its state, and what every model knows of its training data."""
+
+    predictor: Predictor
+    state: Any
+    catalog: Catalog
+    scale: Scale
+    user_counts: Array
+    item_counts: Array
+    fallback: Baseline | None = None
+    """For ids without training ratings, unless the predictor answers for them itself."""
+    fit_seconds: float = 0.0
+    load_history: Callable[[], History] | None = None
+    """The history is most of a large model, so it is read only when it is needed."""
+
+    @classmethod
+    def of(cls, model: "FittedModel") -> Self:
+        """The same model as this class, on the same arrays."""
+        return cls(*(getattr(model, field.name) for field in fields(model)))
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({self.predictor.spec!r})"
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A pickle holds the history itself, as the way to it is a file or a cache."""
+        state = {field.name: getattr(self, field.name) for field in fields(self)}
+        return state | {"load_history": self.load_history and partial(replace, self.history)}
+
+    @cached_property
+    def history(self) -> History:
+        """What each user did in the training data."""
+        if self.load_history is None:
+            raise RecsysError(
+                f"this model holds no ratings. Use {Option('data')}, or a .npz model."
+            )
+        return self.load_history()
+
+    def summary(self) -> dict[str, float | str]:
+        """What was fitted: the spec, the counts, the scale, and what the predictor adds."""
+        facts: dict[str, float | str] = {
+            "predictor": self.predictor.spec,
+            "ratings": int(self.item_counts.sum()),
+            "users": int(np.count_nonzero(self.user_counts)),
+            "items": int(np.count_nonzero(self.item_counts)),
+            "scale": str(self.scale),
+        }
+        if isinstance(self.predictor, Summarises):
+            with calling(self.predictor):
+                facts |= self.predictor.summary(self.state)
+        return facts
+
+    def predict_pairs(self, pairs: Pairs) -> Array:
+        """float64 ratings within the scale. An index past the catalogue is an unknown id."""
+        pairs = self._within_catalog(pairs)
+        if self.fallback is None:
+            return self.scale.clip(self._asked(pairs))
+        known = ~self.falls_back(pairs)
+        predictions = self.fallback.predict(pairs)
+        predictions[known] = self._asked(pairs[known])
+        return self.scale.clip(predictions)
+
+    def _asked(self, pairs: Pairs) -> Array:
+        if not len(pairs):
+            return np.empty(0)
+        with calling(self.predictor):
+            return self.checked(self.predictor.predict(self.state, pairs), len(pairs))
+
+    def probabilities(self, pairs: Pairs) -> Array:
+        """For each pair, the chance of each level of the scale."""
+        if not isinstance(self.predictor, GivesProbabilities):
+            able = Option("predictor", defaults.PREDICTOR["predict"])
+            raise RecsysError(f"{self.predictor.name} gives no probabilities. Use {able}.")
+        if not self.scale.levels:
+            raise RecsysError("a continuous scale has no probabilities. Leave them out.")
+        with calling(self.predictor):
+            chances = self.predictor.probabilities(self.state, self._within_catalog(pairs))
+            return self.checked(chances, len(pairs), len(self.scale.levels))
+
+    def parts(self, pair: Pairs) -> list[Part]:
+        """Terms that add up to the prediction for one pair."""
+        prediction = float(self.predict_pairs(pair)[0])
+        if self.fallback and self.falls_back(pair)[0]:
+            parts = self.fallback.explain(pair)
+        elif isinstance(self.predictor, Explains):
+            with calling(self.predictor):
+                parts = self.predictor.explain(self.state, pair, self.catalog)
+        else:
+            parts = [Part(self.predictor.name, prediction)]
+        rest = prediction - sum(part.value for part in parts)
+        at_edge = prediction in (self.scale.low, self.scale.high)
+        label = "clipping to the scale" if at_edge else "everything else"
+        if parts and abs(rest) <= 1e-6 * (self.scale.high - self.scale.low):
+            return [replace(parts[0], value=parts[0].value + rest), *parts[1:]]  # only rounding
+        return [*parts, Part(label, rest)]
+
+    def falls_back(self, pairs: Pairs) -> Array:
+        """A mask of the pairs whose user or item has no training rating."""
+        users = self.user_counts.take(pairs.user, mode="clip")
+        mask: Array = (users == 0) | (self.item_counts.take(pairs.item, mode="clip") == 0)
+        return mask
+
+    def _within_catalog(self, pairs: Pairs) -> Pairs:
+        user = np.minimum(pairs.user, self.catalog.users.unknown)
+        return Pairs(user, np.minimum(pairs.item, self.catalog.items.unknown), np.array(pairs.time))
+
+    def checked(self, result: Any, *shape: int, kind: type = np.float64) -> Array:
+        """What the predictor returned, provided that it is finite and of the right shape."""
+        values: Array = np.asarray(result, kind)
+        if values.shape != shape:
+            cause = f"the wrong length: shape {values.shape} instead of {shape}"
+        elif not np.isfinite(values).all():
+            cause = "NaN or infinity"
+        else:
+            return values
+        raise RecsysError(f"predictor {self.predictor.name!r} returned {cause}. Correct it.")

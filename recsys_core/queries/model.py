@@ -1,0 +1,78 @@
+"""The model that the API returns, which is asked by id and by title."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from recsys_core.models.files import save_model
+from recsys_core.models.fitted import FittedModel
+from recsys_core.queries import explaining, predicting, similarity
+from recsys_core.runtime.errors import RecsysError
+from recsys_core.runtime.threads import cached_property
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from recsys_core.queries.titles import TitleIndex
+
+
+class Model(FittedModel):
+    """A fitted predictor that takes ids and titles, and answers with arrays and DataFrames."""
+
+    def predict(self, users: Any, items: Any = None, times: Any = None, **options: Any) -> Any:
+        """Ratings for ids: an array, or a float for one pair.
+
+        Given a DataFrame of pairs alone, return it with a `prediction` column; pass
+        `probabilities=True` for one more column for each rating.
+        """
+        if items is None:
+            return predicting.predict_frame(self, users, **options)
+        if options:
+            raise RecsysError(f"{', '.join(options)}: only for a DataFrame of pairs. Pass one.")
+        return predicting.predict_ids(self, users, items, times)
+
+    def recommend(
+        self,
+        user: Any = None,
+        n: int = 10,
+        *,
+        ratings: Mapping[Any, float] | None = None,
+        genre: str | list[str] | None = None,
+    ) -> "pd.DataFrame":
+        """The best unseen items for one user, several, all (None), or a new person's `ratings`."""
+        from recsys_core.queries import recommending  # it loads numba
+
+        genres = [genre] if isinstance(genre, str) else genre or []
+        if ratings is None:
+            batches = recommending.for_users(self, user, n, genres)
+            return _frame([row for rows in batches for row in rows], recommending.COLUMNS)
+        if user is not None:
+            raise RecsysError("give a user or a new person's ratings, not both.")
+        rows = recommending.for_person(self, self.titles, ratings, n, genres)
+        return _frame(rows, recommending.COLUMNS)
+
+    def similar(self, title: Any, n: int = 10) -> "pd.DataFrame":
+        """The items nearest to a title or an id."""
+        return _frame(similarity.similar(self, self.titles.find(title), n), similarity.COLUMNS)
+
+    def explain(self, user: Any, item: Any, time: Any = None) -> "pd.DataFrame":
+        """The parts of one prediction. The `value` column adds up to it."""
+        rows = explaining.explain(self, user, self.titles.find(item), time)
+        return _frame(rows, explaining.COLUMNS)
+
+    def save(self, path: str | Path) -> None:
+        """Write one self-contained `.npz` file."""
+        save_model(self, Path(path))
+
+    @cached_property
+    def titles(self) -> "TitleIndex":
+        """Finds an item from a title as people type it."""
+        from recsys_core.queries.titles import TitleIndex  # it loads rapidfuzz
+
+        return TitleIndex(self.catalog, self.item_counts)
+
+
+def _frame(rows: list[dict[str, Any]], columns: list[str]) -> "pd.DataFrame":
+    import pandas as pd
+
+    return pd.DataFrame(rows, columns=columns)
