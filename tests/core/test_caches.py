@@ -157,3 +157,10 @@ def test_clear_removes_only_what_the_product_wrote(cli, write, monkeypatch):
     assert any("offsets" in row["about"] for row in cli("cache", "list", "--json").rows)
     assert cli("cache", "clear").code == 0
     assert {path for path in Path("caches").rglob("*") if path.is_file()} == mine
+
+
+def test_a_wrapped_predictor_and_the_same_one_alone_share_a_fit(cli, write, ratings):
+    common = "-d", ratings, "--plugin", write("constant.py", CONSTANT.format(value=3.0))
+    specs = "-p", "pairs:base=constant", "-p", "constant", "-p", "pairs:base=constant,top=1"
+    assert cli("evaluate", *common, *specs).code == 0
+    assert Path("fits").read_text() == "x"

@@ -118,3 +118,14 @@ def test_an_unreachable_scheduler_gets_a_clear_error(cli, monkeypatch):
 def test_a_missing_extra_gets_a_clear_error(cli, monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
     assert cli("recommend", "--all", "--cluster", "unused").refused("[cluster]")
+
+
+@pytest.mark.parametrize("step", ["__init__", "register_plugin"])
+def test_another_version_of_dask_gets_a_clear_error(cli, request, monkeypatch, step):
+    def mismatch(*_, **__):
+        raise TypeError("Scheduler.add_client() got an unexpected keyword argument")
+
+    address = "unused" if step == "__init__" else request.getfixturevalue("workers")[0]
+    monkeypatch.setattr(remote.Client, step, mismatch)
+    result = cli("evaluate", "-p", "mean", "--cluster", address)
+    assert result.refused("unexpected keyword", f"Dask {remote.distributed.__version__}")

@@ -1,14 +1,19 @@
 import io
 import json
+import os
+import pickle
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import psutil
 import pytest
 
 import recsys_core
-from recsys_core import Predictor, RecsysError, Registry
+from recsys_core import Predictor, RecsysError, Registry, saved_as
+from recsys_core.models import files
+from recsys_core.models.packing import Packer, Unpacker
 
 MODELS = Path(__file__).parents[1] / "models"
 BUILT_IN = [name for name, by in Registry().predictors.providers.items() if by == "builtin"]
@@ -178,3 +183,44 @@ def test_predict_reads_probes_and_bare_pairs(cli, model, write):
     )
     assert [row["user"] for row in from_probe] == ["u1", "u2"]
     assert cli("predict", "p.csv", "--model", model, "--probabilities").refused("-p bayes")
+
+
+@pytest.mark.parametrize("spec", ["ease", "pairs", "bayes:sweeps=4"])
+def test_a_loaded_model_can_be_pickled_whole(frame, spec):
+    recsys_core.fit(frame, spec).save("m.npz")
+    model = recsys_core.load_model("m.npz")
+    copy = pickle.loads(pickle.dumps(model))
+    Path("m.npz").unlink()
+    assert copy.predict("u1", "i1") == model.predict("u1", "i1")
+    assert copy.recommend("u1").equals(model.recommend("u1"))
+
+
+@pytest.mark.parametrize("system", ["small file", "large file", "large file on Windows"])
+def test_a_models_file_can_be_replaced_while_it_is_in_use(frame, monkeypatch, system):
+    if "large" in system:
+        monkeypatch.setattr(files, "_READ_AT_ONCE", 0)
+    if "Windows" in system:
+        monkeypatch.delattr(os, "pread", raising=False)
+    (fitted := recsys_core.fit(frame, "ease")).save("m.npz")
+    model = recsys_core.load_model("m.npz")
+    held = str(Path("m.npz").resolve()) in [file.path for file in psutil.Process().open_files()]
+    assert held == (system == "large file" and hasattr(os, "pread"))
+    recsys_core.fit(frame[:50], "mean").save("m.npz")
+    assert model.recommend().equals(fitted.recommend())
+
+
+@dataclass
+class Before:
+    level: float
+
+
+@dataclass
+class After:
+    prediction: float = saved_as("level")
+
+
+def test_a_field_can_be_renamed_and_keep_its_saved_name():
+    Packer({"state": Before(2.5)}).write(path := Path("state.npz"))
+    with path.open("rb") as file:
+        assert Unpacker(file, Registry().predictors).part("state", After) == After(2.5)
+    assert Packer({"state": After(2.5)}).trees == Packer({"state": Before(2.5)}).trees

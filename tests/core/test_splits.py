@@ -105,3 +105,9 @@ def test_the_scale_comes_from_the_data(ratings, levels):
 def test_a_first_small_lookup_agrees_with_later_ones():
     ids, asked = Ids([f"id{number}" for number in range(500)]), ["id7", "nobody", "id499", "id7"]
     assert [ids.locate(asked).tolist() for _ in range(2)] == [[7, 500, 499, 7]] * 2
+
+
+def test_each_front_end_spells_an_option_its_own_way(cli, ratings):
+    assert cli("build", "-d", ratings, "--min-item-ratings", 99).refused("--min-item-ratings or")
+    with pytest.raises(RecsysError, match="Lower min_item_ratings= or"):
+        recsys_core.load(ratings, min_item_ratings=99)
