@@ -1,21 +1,23 @@
+"""A reader for a new format. It serves as data, side files, a holdout and pairs."""
+
 from pathlib import Path
 
-from recsys_core import Dataset, Reader, ReadOptions, Source, hookimpl, load
+from recsys_core import Reader, ReadOptions, Source, Table, hookimpl
 
 
 class JsonLines(Reader):
-    """One JSON object a line, with a user, an item and a rating."""
+    """One JSON object a line, each with the same keys."""
 
     name = "jsonl"
 
     def find(self, path: Path) -> Source | None:
         return Source([path]) if path.suffix == ".jsonl" else None
 
-    def read(self, source: Source, options: ReadOptions) -> Dataset:
+    def table(self, source: Source, options: ReadOptions) -> Table:
         import pandas as pd  # here, so that other commands start quickly
 
-        frame = pd.read_json(source.ratings[0], lines=True, dtype=False)
-        return load(frame, columns=options.columns, dates=options.dates, items=source.items)
+        [path] = source.ratings
+        return Table.of(pd.read_json(path, lines=True, dtype=False), path)
 
 
 @hookimpl

@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 
 import recsys_core
-from recsys_core.reading.side import read_items
 
 COUNTS = {
     "ml-100k": (100_000, "Misérables, Les (1995)"),
@@ -41,8 +40,8 @@ def test_each_set_loads_with_its_count_and_its_accents(real, name):
     assert COUNTS[name][1] in data.catalog.titles
 
 
-def test_the_utf8_titles_of_movielens_10m(real):
-    titles = {item.title for item in read_items(real / "ml-10m-titles" / "movies.dat").values()}
+def test_the_utf8_titles_of_movielens_10m(real, frame):
+    titles = recsys_core.load(frame, items=real / "ml-10m-titles" / "movies.dat").catalog.titles
     assert "Misérables, Les (1995)" in titles
 
 

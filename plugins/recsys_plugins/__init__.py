@@ -9,7 +9,13 @@ def _lazy(package: str, targets: dict[str, str]) -> list[Lazy]:
 
 @hookimpl
 def recsys_readers() -> list[Lazy]:
-    targets = {"netflix": "netflix:Netflix", "movielens": "movielens:MovieLens", "csv": "table:Csv"}
+    targets = {
+        "netflix": "netflix:Netflix",
+        "parquet": "parquet:Parquet",
+        "xlsx": "workbook:Workbook",
+        "movielens": "movielens:MovieLens",
+        "csv": "csv:Csv",
+    }
     return _lazy("readers", targets)
 
 

@@ -9,9 +9,9 @@ from pathlib import Path
 
 from recsys_core.cache.store import Cache, digest_of
 from recsys_core.models.packing import Packer
-from recsys_core.reading.text import open_file
 from recsys_core.runtime.errors import RecsysError
 from recsys_core.runtime.threads import thread_map
+from recsys_core.tables.text import open_file
 
 _SETTLED_SECONDS = 2  # a file's times are coarse: a later edit within this might not show
 _SMALL_BYTES = 4 << 20

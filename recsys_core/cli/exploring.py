@@ -51,7 +51,7 @@ def recommend(
 
 
 def _rating(text: str) -> tuple[str, float]:
-    from recsys_core.reading.values import number
+    from recsys_core.tables.values import number
 
     title, _, rating = text.rpartition("=")
     if not title.strip() or math.isnan(number(rating)):

@@ -34,15 +34,15 @@ def run(
     """Read a probe on stdin; print predictions and their RMSE."""
     if stray:
         raise RecsysError(f"run reads its probe from stdin. Write: recsys run < {stray}")
-    from recsys_core.reading.probes import read_probe
-    from recsys_core.reading.text import stream_blocks
+    from recsys_core.running.probes import read_probe
     from recsys_core.running.probing import start_run
     from recsys_core.running.runner import nonempty
+    from recsys_core.tables.text import stream_blocks
 
     options, workspace = options_of(given)
     if sys.stdin.isatty():
         log.info("reading a probe from the keyboard; to read a file, add: < FILE")
-    blocks = stream_blocks(sys.stdin.buffer, "stdin", size=1 << 20)
+    blocks = stream_blocks(sys.stdin.buffer, "stdin", 1 << 20, workspace.unzip)
     probes = nonempty(read_probe(blocks, options.dates), "stdin")
     for text in start_run(options, workspace, probes, 1 if decimals is None else decimals)[1]:
         sys.stdout.write(text)
@@ -58,7 +58,7 @@ def split(
     import numpy as np
 
     from recsys_core.experiments.planning import plan
-    from recsys_core.reading.probes import probe_text
+    from recsys_core.running.probes import probe_text
 
     options, workspace = options_of(given)
     test = plan(options, workspace, own_probe=True).split().test
@@ -140,10 +140,11 @@ def predict(
 ) -> None:
     """Print a table of pairs as CSV, with a prediction column."""
     from recsys_core.experiments.planning import model_for
-    from recsys_core.running.batch import PairsFile
+    from recsys_core.plugins.reading import open_table
+    from recsys_core.running.batch import PairsTable
 
     options, workspace = options_of(given)
-    pairs = PairsFile(file, options.reading)
+    pairs = PairsTable(open_table(file, options.reading, workspace.registry), options.reading)
     batches = pairs.predicted(model_for("predict", options, workspace), probabilities=probabilities)
     if as_json:
         output.print_json(

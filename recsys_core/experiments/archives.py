@@ -7,18 +7,18 @@ from collections.abc import Iterator
 from pathlib import Path, PureWindowsPath
 from typing import IO
 
-from recsys_core.reading.unpacking import WORKBOOK_MEMBER, damage
-from recsys_core.runtime import limits
 from recsys_core.runtime.errors import RecsysError, quoted
 from recsys_core.runtime.feedback import track
+from recsys_core.tables import limits
+from recsys_core.tables.unpacking import damage
 
 
 def is_archive(path: Path) -> bool:
-    """Whether the file is a zip or a tar. A workbook is a zip, but is read as a table."""
+    """Whether the file is a zip or a tar. An office document is a zip too, but is one table."""
     try:
         if zipfile.is_zipfile(path):
             with zipfile.ZipFile(path) as archive:
-                return WORKBOOK_MEMBER not in archive.namelist()
+                return "[Content_Types].xml" not in archive.namelist()
         with tarfile.open(path) as tar:
             return tar.next() is not None
     except damage():

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from recsys_core.reading.options import ReadOptions
+from recsys_core.tables.options import ReadOptions
 
 
 @dataclass(frozen=True)

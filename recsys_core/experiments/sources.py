@@ -13,12 +13,12 @@ from recsys_core.experiments import archives, downloads
 from recsys_core.experiments.options import Options
 from recsys_core.experiments.workspace import Workspace
 from recsys_core.plugins.contracts import Reader
-from recsys_core.plugins.reading import find_source, read_data, read_frame, read_pairs
-from recsys_core.reading.options import ReadOptions, Source
+from recsys_core.plugins.reading import find_source, read_data, read_pairs, read_table
 from recsys_core.runtime.errors import Option, RecsysError
 from recsys_core.runtime.feedback import log
 from recsys_core.runtime.scratch import scratch_folder
 from recsys_core.runtime.threads import cached_property
+from recsys_core.tables.options import ReadOptions, Source
 
 SAMPLE = Path(__file__).parents[1] / "sample" / "netflix"
 
@@ -82,7 +82,7 @@ class OnDisk:
         """The ratings, from the cache or through their reader."""
 
         def read() -> Dataset:
-            return read_data(*self._found, self._options.reading)
+            return read_data(*self._found, self._options.reading, self._registry)
 
         return self._cache.fetch("data", self._cache.folder and self.key, Dataset, read, self.name)
 
@@ -91,7 +91,7 @@ class OnDisk:
         path, format = self._path, self._options.format
         if self._packed:
             path = archives.unpack(path, self._scratch.enter_context(scratch_folder()))
-        if found := find_source(path, self._registry, format):
+        if found := find_source(path, self._registry, [format] if format else None):
             return found[0], replace(found[1], items=self._items or found[1].items)
         if format:
             cause = f"not in the {format} format"
@@ -124,4 +124,4 @@ def as_dataset(data: Any, reading: ReadOptions, workspace: Workspace, items: Any
     """A Dataset as it is, or a frame's ratings."""
     if isinstance(data, Dataset):
         return data
-    return read_frame(data, Source([], Path(items) if items else None), reading, workspace.registry)
+    return read_table(data, Source([], Path(items) if items else None), reading, workspace.registry)

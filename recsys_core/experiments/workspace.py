@@ -8,8 +8,10 @@ from pathlib import Path
 from recsys_core.cache.store import Cache, cache_folder
 from recsys_core.experiments.options import Options
 from recsys_core.models.packing import Unpacker
+from recsys_core.plugins.reading import unzipped_text
 from recsys_core.plugins.registry import Registry
 from recsys_core.runtime.threads import cached_property
+from recsys_core.tables.unpacking import Unzip
 
 
 @dataclass
@@ -34,3 +36,8 @@ class Workspace:
         """Its keys include the source of all plugins, so that an edit to one is noticed."""
         unpack = partial(Unpacker, predictors=self.registry.predictors)
         return Cache(self.folder, self.registry.fingerprint if self.folder else "", unpack)
+
+    @property
+    def unzip(self) -> Unzip:
+        """The readers' way to the text in a workbook, for probes and expected files."""
+        return partial(unzipped_text, self.registry)

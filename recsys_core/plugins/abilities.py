@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, Protocol, runtime_checkable
+from typing import IO, Any, Protocol, runtime_checkable
 
 from recsys_core.data.arrays import Array
 from recsys_core.data.catalog import Catalog
@@ -73,3 +73,11 @@ class HasQuickerForm(Protocol):
 
     def quicker(self) -> Any:
         """Options that predict much the same in less time, for the extra fits of `blend`."""
+
+
+@runtime_checkable
+class HoldsText(Protocol):
+    """A reader of zipped documents, in which a probe or an expected file may have been saved."""
+
+    def text(self, stream: IO[bytes], name: str) -> bytes | None:
+        """The document's lines, or None if it is not this format."""

@@ -10,14 +10,16 @@ from pydantic import ValidationInfo, field_validator
 from recsys_core.data.arrays import Array
 from recsys_core.data.dataset import Dataset, Pairs
 from recsys_core.data.scale import Scale
-from recsys_core.plugins import specs
+from recsys_core.plugins import defaults, specs
 from recsys_core.plugins.base import Plugin, option
+from recsys_core.plugins.reading import read_table
 from recsys_core.plugins.registry import Registry
-from recsys_core.reading.options import ReadOptions, Source
+from recsys_core.tables.options import ReadOptions, Source
 
 if TYPE_CHECKING:
     from recsys_core.models.fitted import FittedModel
     from recsys_core.queries.model import Model
+    from recsys_core.tables.table import Table
 
 
 class _Contract(Plugin):
@@ -48,11 +50,13 @@ class Reader(_Contract):
         """The files of the data set at this file or folder, or None if it is not this format."""
         raise NotImplementedError
 
-    def read(self, source: Source, options: ReadOptions) -> Dataset:
-        """By default, as any table: delimited text, `movie:` blocks, a workbook or Parquet."""
-        from recsys_core.reading.ratings import read_ratings
+    def table(self, source: Source, options: ReadOptions) -> "Table":
+        """The table in `source.ratings`. By default: delimited text, a workbook or Parquet."""
+        return Registry().readers.make(defaults.READER).table(source, options)
 
-        return read_ratings(source, options)
+    def read(self, source: Source, options: ReadOptions) -> Dataset:
+        """Only for a format that is no table, which then cannot serve as side files or pairs."""
+        return read_table(self.table(source, options), source, options, Registry())
 
 
 class Predictor(_Contract):

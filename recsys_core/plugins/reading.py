@@ -1,41 +1,51 @@
-"""Every file is read through a reader: the choice of one, and the calls to it."""
+"""Every table comes in through a reader: the choice of one, and the calls to it."""
 
+from collections.abc import Iterable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import IO, TYPE_CHECKING, Any
 
-from recsys_core.data.catalog import Catalog
-from recsys_core.data.dataset import Dataset, Pairs
+from recsys_core.data.dataset import Dataset
+from recsys_core.plugins import defaults
+from recsys_core.plugins.abilities import HoldsText
 from recsys_core.plugins.blame import blamed
-from recsys_core.plugins.contracts import Reader
 from recsys_core.plugins.registry import Registry
-from recsys_core.reading import formats, roles
-from recsys_core.reading.options import ReadOptions, Source
-from recsys_core.reading.probes import probe_pairs, read_probe
-from recsys_core.reading.text import file_blocks
 from recsys_core.runtime.errors import RecsysError
 from recsys_core.runtime.feedback import log
+from recsys_core.tables.options import ReadOptions, Source
+
+if TYPE_CHECKING:
+    from recsys_core.plugins.contracts import Reader
+    from recsys_core.tables.table import Table
 
 
-def find_source(path: Path, registry: Registry, format: str | None) -> tuple[Reader, Source] | None:
-    """The first reader that knows the path, and the files that it found."""
+def find_source(
+    path: Path, registry: Registry, among: Iterable[str] | None = None
+) -> "tuple[Reader, Source] | None":
+    """The first of these readers, or of all, that knows the path, and the files that it found."""
     readers, built_in = registry.readers, registry.readers.built_in
-    # Other people's readers go first, since the built-in ones end with any table at all.
-    for spec in [format] if format else sorted(readers, key=built_in.__contains__):
+    # Other people's readers go first, and the one that takes any text goes last.
+    in_turn = sorted(readers, key=lambda name: (name == defaults.READER, name in built_in))
+    for spec in among or in_turn:
         try:
             reader = readers.make(spec)
             with blamed(f"reader {reader.name!r}"):
                 if source := reader.find(path):
                     return reader, source
         except RecsysError as error:
-            if format or spec in built_in:
+            if among or spec in built_in:
                 raise
             log.warning("%s", error)
     return None
 
 
-def read_data(reader: Reader, source: Source, options: ReadOptions) -> Dataset:
+def read_data(
+    reader: "Reader", source: Source, options: ReadOptions, registry: Registry
+) -> Dataset:
     """The ratings, with what their side files say."""
+    if not _has_own(reader, "read"):
+        return read_table(_table(reader, source, options), source, options, registry)
     with blamed(f"reader {reader.name!r}"):
         data = reader.read(source, options)
     if not isinstance(data, Dataset):
@@ -43,33 +53,57 @@ def read_data(reader: Reader, source: Source, options: ReadOptions) -> Dataset:
     return data
 
 
-def read_frame(frame: Any, source: Source, options: ReadOptions, registry: Registry) -> Dataset:
-    """The same for ratings in memory."""
-    from recsys_core.reading.ratings import table_ratings
-    from recsys_core.reading.tables import frame_table
+def read_table(table: Any, source: Source, options: ReadOptions, registry: Registry) -> Dataset:
+    """The same from a table that is open, or from a frame."""
+    from recsys_core.tables import ratings  # it loads Arrow, which a warm run does without
+    from recsys_core.tables.table import Table
 
-    if not hasattr(frame, "iloc"):
-        raise RecsysError(f"cannot read a {type(frame).__name__}. Give a path or a DataFrame.")
-    return table_ratings(frame_table(frame), options, source)
+    table = table if isinstance(table, Table) else Table.of(table, "the DataFrame")
+    side = partial(open_table, options=replace(options, columns=None, side=True), registry=registry)
+    items, users = (side(path) if path else None for path in (source.items, source.users))
+    return ratings.table_ratings(table, options, items, users)
 
 
 def read_pairs(path: Path, options: ReadOptions, registry: Registry) -> Dataset:
     """A holdout's ratings, or its pairs if it has none."""
-    if formats.is_probe(path):
-        return probe_pairs(list(read_probe(file_blocks(path), options.dates)))
-    from recsys_core.reading.pairs import read_columns
-    from recsys_core.reading.ratings import table_ratings
-    from recsys_core.reading.tables import open_table
+    from recsys_core.tables import ratings  # it loads Arrow
 
-    table = open_table([path], options.columns)
-    options = replace(
-        options, columns=roles.carried_over(options.columns, table.header, table.width)
-    )
-    if not table.blocks:
-        found = roles.assign(table.name, table.header, table.width, options.columns, roles.PAIR)
-        if "rating" not in found:
-            read = read_columns(table, {role: found[role] for role in roles.PAIR}, None)
-            return Dataset.of_pairs(
-                Pairs.of(read.user, read.item), Catalog.of(read.users, read.items)
-            )
-    return table_ratings(table, options, Source([path]))
+    reader, source = _claimed(path, registry)
+    if _has_own(reader, "read") and not _has_own(reader, "table"):
+        return read_data(reader, source, options, registry)
+    return ratings.table_pairs(_table(reader, source, options), options)
+
+
+def open_table(path: Path, options: ReadOptions, registry: Registry) -> "Table":
+    """The table in any one file."""
+    return _table(*_claimed(path, registry), options)
+
+
+def unzipped_text(registry: Registry, stream: IO[bytes], name: str) -> bytes | None:
+    """The lines of a probe or an expected file that was saved in a format such as a workbook."""
+    for reader in map(registry.readers.make, registry.readers.built_in):
+        if isinstance(reader, HoldsText) and (text := reader.text(stream, name)) is not None:
+            return text
+    return None
+
+
+def _claimed(path: Path, registry: Registry) -> "tuple[Reader, Source]":
+    found = find_source(path, registry)
+    return found or (registry.readers.make(defaults.READER), Source([path]))
+
+
+def _table(reader: "Reader", source: Source, options: ReadOptions) -> "Table":
+    from recsys_core.tables.table import Table  # it loads Arrow
+
+    with blamed(f"reader {reader.name!r}"):
+        table = reader.table(source, options)
+    if not isinstance(table, Table):
+        raise RecsysError(
+            f"reader {reader.name!r} returned no Table. Return Table.of(frame, path)."
+        )
+    return table
+
+
+def _has_own(reader: "Reader", method: str) -> bool:
+    """Whether the method is not just the contract's default, which is the last to be found."""
+    return sum(method in vars(kind) for kind in type(reader).__mro__) > 1

@@ -8,10 +8,10 @@ from recsys_core.data.arrays import Array
 from recsys_core.data.dataset import Pairs
 from recsys_core.data.ids import cell_text
 from recsys_core.models.fitted import FittedModel
-from recsys_core.reading import roles
-from recsys_core.reading.values import Clock, seconds_of_numbers
 from recsys_core.runtime.errors import RecsysError
 from recsys_core.runtime.feedback import log, plural
+from recsys_core.tables import roles
+from recsys_core.tables.values import Clock, seconds_of_numbers
 
 
 def pairs_of(model: FittedModel, users: Any, items: Any, times: Any = None) -> Pairs:

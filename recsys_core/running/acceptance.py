@@ -13,13 +13,13 @@ from pydantic import TypeAdapter, ValidationError
 from recsys_core.experiments.downloads import movielens_name
 from recsys_core.experiments.options import Options
 from recsys_core.experiments.workspace import Workspace
-from recsys_core.reading.probes import read_probe
-from recsys_core.reading.text import file_blocks, whole_file
 from recsys_core.running.comparing import differences, expected_text, output_lines
+from recsys_core.running.probes import read_probe
 from recsys_core.running.probing import start_run
 from recsys_core.running.runner import nonempty
 from recsys_core.runtime.atomic import replacing
 from recsys_core.runtime.errors import Option, RecsysError, unknown
+from recsys_core.tables.text import Text
 
 SHOWN = 5
 _PATHS = ("data", "items", "holdout", "model")
@@ -66,7 +66,7 @@ def _settings(path: Path) -> dict[str, Any]:
     if not path.exists():
         return {}
     try:
-        written = tomllib.loads(whole_file(path).data.decode())
+        written = tomllib.loads(Text.of_file(path).whole().data.decode())
     except tomllib.TOMLDecodeError as error:
         raise RecsysError(f'{path}: {error}. Write lines such as data = "ratings.csv".') from error
     settings: dict[str, Any] = {}
@@ -92,9 +92,10 @@ def _verdict(probe: Path, given: dict[str, Any], update: bool) -> Verdict:
     if update and max_rmse is not None:
         cause = f"{Option('update')} would overwrite {out}, another program's file"
         raise RecsysError(f"{cause}. Drop {Option('max_rmse')}.")
-    written = "" if update else expected_text(out)
     workspace = Workspace.of(options := Options(**given))
-    probes = list(nonempty(read_probe(file_blocks(probe), options.dates), str(probe)))
+    written = "" if update else expected_text(out, workspace.unzip)
+    blocks = Text.of_file(probe, workspace.unzip).blocks()
+    probes = list(nonempty(read_probe(blocks, options.dates), str(probe)))
     run, output = start_run(options, workspace, probes, decimals)
     text = "".join(output)
     if update:

@@ -8,10 +8,11 @@ from itertools import zip_longest
 from pathlib import Path
 
 from recsys_core.data.ids import clean_id
-from recsys_core.reading.probes import Probe
-from recsys_core.reading.text import whole_file
-from recsys_core.reading.values import number
+from recsys_core.running.probes import Probe
 from recsys_core.runtime.errors import Option, RecsysError, quoted
+from recsys_core.tables.text import Text
+from recsys_core.tables.unpacking import Unzip
+from recsys_core.tables.values import number
 
 _FOOTER = re.compile(r"rmse\b[\s:=,;\"]*(\S+?)\"?", re.IGNORECASE)
 
@@ -48,9 +49,10 @@ def output_lines(text: str, name: object = "our output") -> list[Line]:
     return lines
 
 
-def expected_text(path: Path) -> str:
+def expected_text(path: Path, unzip: Unzip) -> str:
     """The content of an expected file, which must exist and have some."""
-    if not (text := whole_file(path).data.decode() if path.exists() else "").strip():
+    text = Text.of_file(path, unzip).whole().data.decode() if path.exists() else ""
+    if not text.strip():
         state = "empty" if path.exists() else "missing"
         raise RecsysError(f"{path}: the expected file is {state}. Use {Option('update')}.")
     return text

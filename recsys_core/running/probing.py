@@ -9,7 +9,7 @@ from recsys_core.experiments.options import Options
 from recsys_core.experiments.planning import named_holdout, plan, saved_model
 from recsys_core.experiments.workspace import Workspace
 from recsys_core.plugins import defaults
-from recsys_core.reading.probes import Probe, probe_pairs
+from recsys_core.running.probes import Probe, probe_pairs
 from recsys_core.running.runner import Run
 from recsys_core.runtime.errors import Option, RecsysError
 from recsys_core.runtime.feedback import log

@@ -11,7 +11,7 @@ from recsys_core.data.dataset import Pairs
 from recsys_core.experiments.answers import Answers
 from recsys_core.models.fitted import FittedModel
 from recsys_core.queries.predicting import report_unknown
-from recsys_core.reading.probes import Probe, probe_cell
+from recsys_core.running.probes import Probe, probe_cell
 from recsys_core.runtime.errors import RecsysError
 from recsys_core.runtime.feedback import log, plural
 

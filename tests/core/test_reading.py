@@ -11,8 +11,7 @@ import pytest
 
 import recsys_core
 from recsys_core import RecsysError
-from recsys_core.reading import text
-from recsys_core.runtime import limits
+from recsys_core.tables import limits, text
 
 CLEAN = pd.DataFrame(
     {
@@ -243,8 +242,8 @@ def test_a_zip_of_one_table_serves_as_a_holdout(cli, ratings, frame):
 @pytest.fixture
 def small_blocks(monkeypatch):
     """Cut every file into many blocks, as a large file is."""
-    monkeypatch.setattr("recsys_core.reading.chunks.BLOCK_BYTES", 200)
-    monkeypatch.setattr(text.file_blocks, "__defaults__", (200,))
+    monkeypatch.setattr("recsys_plugins.readers.delimited.chunks._CHUNK_BYTES", 100)
+    monkeypatch.setattr(text, "BLOCK_BYTES", 200)
 
 
 @pytest.mark.parametrize("seed", range(12))

@@ -1,1 +1,1 @@
-"""Readers find a data set's files. The core parses them."""
+"""One reader for each format: which files belong together, and how they become a table."""

@@ -7,8 +7,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from recsys_core.data.arrays import DAY, NO_TIME, Array
-from recsys_core.reading.roles import by_header
 from recsys_core.runtime.errors import BadValue, Option, quoted
+from recsys_core.tables.roles import by_header
 
 MISSING = frozenset(["", "na", "n/a", "#n/a", "nan", "nat", "null", "none", "<na>", "\\n"])
 NUMBER = re.compile(r"[-+−]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")

@@ -2,80 +2,38 @@
 
 import re
 from bisect import bisect_right
-from collections.abc import Mapping
-from pathlib import Path
+from collections.abc import Mapping, Sequence
 
 from recsys_core.data.catalog import Item
 from recsys_core.data.ids import clean_id
-from recsys_core.reading import roles
-from recsys_core.reading.formats import is_parquet
-from recsys_core.reading.layout import checked_records, sniff
-from recsys_core.reading.text import whole_file
-from recsys_core.reading.values import is_missing, number
-from recsys_core.runtime.errors import RecsysError, quoted
+from recsys_core.runtime.errors import RecsysError
+from recsys_core.tables import roles
+from recsys_core.tables.table import Table
+from recsys_core.tables.values import is_missing, number
 
 Facts = Mapping[str, Mapping[str, str]]
 """For each role, such as `title` or `age`, the text of each id."""
 
-_GENRES_100K = [
-    "unknown",
-    "Action",
-    "Adventure",
-    "Animation",
-    "Children's",
-    "Comedy",
-    "Crime",
-    "Documentary",
-    "Drama",
-    "Fantasy",
-    "Film-Noir",
-    "Horror",
-    "Musical",
-    "Mystery",
-    "Romance",
-    "Sci-Fi",
-    "Thriller",
-    "War",
-    "Western",
-]
 _ENDING_YEAR = re.compile(r"\((\d{4})(?:[-–]\d{0,4})?\)(?:\s*\(\D*\))?\s*$")
 _AGE_BANDS = (0, 18, 25, 35, 45, 50, 56)  # MovieLens's own
 _MOST_VALUES = 100
 
 
-def read_items(path: Path) -> dict[str, Item]:
-    """A file of titles, in a MovieLens or Netflix layout or with a header."""
-    header, rows, separator = _rows(path)
-    if header:
-        named = roles.by_header(header)
-        key = named.get("item", _first_named(header))
-    elif all(len(row) > 2 and _is_year(row[1]) for row in rows[:200]):
-        # Netflix leaves the commas in its titles unquoted.
-        rows = [[*row[:2], separator.join(_trimmed(row[2:]))] for row in rows]
-        named, key = {"year": 1, "title": 2}, 0
-    elif len(rows[0]) == 5 + len(_GENRES_100K):
-        header, named, key = [""] * 5 + _GENRES_100K, {"title": 1}, 0
-    else:
-        named, key = {"title": 1, "genres": 2}, 0
-    facts: dict[str, dict[str, str]] = {
-        role: _column(rows, key, named[role])
-        for role in ("title", "year", "genres")
-        if role in named
-    }
-    if header and "genres" not in named:
+def read_items(table: Table) -> dict[str, Item]:
+    """A table of titles. Without a header, its columns are the id, the title and the genres."""
+    header, rows = table.header or ["item", "title", "genres"], _rows(table)
+    named = roles.by_header(header)
+    key = named.get("item", _first_named(header))
+    wanted = (role for role in ("title", "year", "genres") if role in named)
+    facts: dict[str, dict[str, str]] = {role: _column(rows, key, named[role]) for role in wanted}
+    if "genres" not in named:
         facts["genres"] = _flagged_genres(header, rows, key, taken={key, *named.values()})
     return describe_items(facts)
 
 
-def read_users(path: Path) -> dict[str, list[str]]:
-    """A file of user attributes, in a MovieLens layout or with a header."""
-    header, rows, _ = _rows(path)
-    if not header:
-        genders = [at for at, cell in enumerate(rows[0]) if cell.strip().upper() in ("M", "F")]
-        if len(rows[0]) != 5 or not genders:
-            return {}  # such as MovieTweetings' list of Twitter ids
-        order = ["gender", "age"] if genders[0] == 1 else ["age", "gender"]
-        header = ["user", *order, "occupation", "zip"]
+def read_users(table: Table) -> dict[str, list[str]]:
+    """A table of user attributes. One without a header, such as a list of accounts, gives none."""
+    header, rows = table.header or [], _rows(table)
     named = roles.by_header(header)
     key = named.get("user", _first_named(header))
     names = {at: roles.plain(name) for at, name in enumerate(header) if not roles.is_nameless(name)}
@@ -90,6 +48,7 @@ def read_users(path: Path) -> dict[str, list[str]]:
 
 
 def describe_items(facts: Facts) -> dict[str, Item]:
+    """Each item's title, year and genres, from their texts."""
     titles, years, genres = (facts.get(role, {}) for role in ("title", "year", "genres"))
     items = {}
     for label in filter(None, {**titles, **years, **genres}):
@@ -102,6 +61,7 @@ def describe_items(facts: Facts) -> dict[str, Item]:
 
 
 def describe_users(facts: Facts) -> dict[str, list[str]]:
+    """Each user's attributes, from the usual columns alone."""
     return _attributes({role: facts[role] for role in roles.ATTRIBUTES if role in facts})
 
 
@@ -124,48 +84,22 @@ def _coarse(name: str, text: str) -> str:
     return clean_id(text).casefold()[: 1 if name == "zip" else None]
 
 
-def _rows(path: Path) -> tuple[list[str] | None, list[list[str]], str]:
-    if is_parquet(path):
-        import pandas as pd
-
-        frame = pd.read_parquet(path).astype("string").fillna("")
-        return list(map(str, frame.columns)), frame.to_numpy().tolist(), ","
-    block = whole_file(path)
-    layout = sniff(block)
-    body = block.after(layout.skip)
-    rows = []
-    for offset, cells in checked_records(body, layout.separator, keep_spaces=True):
-        if len(cells) < 2 or "\n" in cells[0] or cells[1].count("\n") > 2:
-            raise RecsysError(
-                f"{body.place(offset)}: {quoted(cells[0])} is not an id with its description. "
-                "Check its separators and quotes."
-            )
-        rows.append(cells)
-    if not rows:
-        raise RecsysError(f"{path}: the file has no rows. Fill it or remove it.")
-    return layout.header, rows, layout.separator
+def _rows(table: Table) -> list[Sequence[str]]:
+    if not (rows := [row for part in table.texts() for row in zip(*part, strict=True)]):
+        raise RecsysError(f"{table.name}: the file has no rows. Fill it or remove it.")
+    return list(rows)
 
 
 def _first_named(header: list[str]) -> int:
     return next((at for at, name in enumerate(header) if not roles.is_nameless(name)), 0)
 
 
-def _is_year(text: str) -> bool:
-    return is_missing(text) or 1800 <= number(text) <= 2200
-
-
-def _trimmed(cells: list[str]) -> list[str]:
-    while cells and not cells[-1].strip():
-        cells = cells[:-1]
-    return cells
-
-
-def _column(rows: list[list[str]], key: int, at: int) -> dict[str, str]:
+def _column(rows: list[Sequence[str]], key: int, at: int) -> dict[str, str]:
     return {clean_id(row[key]): row[at] for row in rows if max(key, at) < len(row)}
 
 
 def _flagged_genres(
-    header: list[str], rows: list[list[str]], key: int, taken: set[int]
+    header: list[str], rows: list[Sequence[str]], key: int, taken: set[int]
 ) -> dict[str, str]:
     """Genres from columns of 0 and 1."""
     marks = {"0": False, "1": True, "": False, "false": False, "true": True}

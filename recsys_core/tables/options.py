@@ -8,14 +8,19 @@ from recsys_core.runtime.errors import unknown
 
 @dataclass(frozen=True)
 class ReadOptions:
+    """The options that bear on reading. They are part of the data's cache key."""
+
     columns: str | None = None
     """Roles in column order (`item,user,rating`) or by header (`user=account,item=sku`)."""
     dates: str | None = None
     """`dmy` or `mdy`, for dates such as 01/02/2005."""
 
+    side: bool = False
+    """Whether the table describes items or users, and is not one of ratings or pairs."""
+
     def __post_init__(self) -> None:
         if self.dates not in (None, "dmy", "mdy"):
-            raise unknown("--dates order", str(self.dates), ["dmy", "mdy"])
+            raise unknown("order of dates", str(self.dates), ["dmy", "mdy"])
 
 
 @dataclass(frozen=True)

@@ -7,62 +7,62 @@ import numpy as np
 
 from recsys_core.data.arrays import Array
 from recsys_core.data.catalog import Catalog
-from recsys_core.data.dataset import Dataset
+from recsys_core.data.dataset import Dataset, Pairs
 from recsys_core.data.duplicates import without_duplicates
 from recsys_core.data.ids import Ids
 from recsys_core.data.notes import Notes
 from recsys_core.data.scale import MOST_LEVELS
-from recsys_core.reading import roles as column_roles
-from recsys_core.reading import side
-from recsys_core.reading.formats import is_probe
-from recsys_core.reading.options import ReadOptions, Source
-from recsys_core.reading.pairs import Columns, read_columns
-from recsys_core.reading.tables import Table, open_table
-from recsys_core.reading.values import number
-from recsys_core.runtime.errors import RecsysError
+from recsys_core.runtime.errors import Option, RecsysError
+from recsys_core.tables import roles as column_roles
+from recsys_core.tables import sides
+from recsys_core.tables.gathering import Columns, read_columns
+from recsys_core.tables.options import ReadOptions
+from recsys_core.tables.table import Table
+from recsys_core.tables.values import number
 
 _NEEDED = ("user", "item", "rating")
 
 
-def read_ratings(source: Source, options: ReadOptions) -> Dataset:
-    """Read delimited text, `movie:` blocks, a workbook or Parquet, with titles and attributes."""
-    return table_ratings(open_table(source.ratings, options.columns), options, source)
+def table_pairs(table: Table, options: ReadOptions) -> Dataset:
+    """A second table, such as a holdout: its ratings, or its pairs if it has none."""
+    given = column_roles.carried_over(options.columns, table.header, table.width)
+    roles = column_roles.assign(table.name, table.header, table.width, given, column_roles.PAIR)
+    if "rating" in roles:
+        return table_ratings(table, replace(options, columns=given), None, None)
+    found = read_columns(table, {role: roles[role] for role in column_roles.PAIR}, None)
+    return Dataset.of_pairs(Pairs.of(found.user, found.item), Catalog.of(found.users, found.items))
 
 
-def table_ratings(table: Table, options: ReadOptions, source: Source) -> Dataset:
-    if table.blocks:
-        roles = table.block_roles()
-        if is_probe(source.ratings[0]) and len(source.ratings) == 1:
-            raise RecsysError(f"{table.name}: a probe, with no ratings. Name the training data.")
-    else:
-        roles = column_roles.assign(table.name, table.header, table.width, options.columns, _NEEDED)
-    by_position = not (
-        table.blocks or options.columns or column_roles.by_header(table.header or ())
-    )
+def table_ratings(
+    table: Table, options: ReadOptions, item_table: Table | None, user_table: Table | None
+) -> Dataset:
+    """The ratings, with titles and attributes from their own columns and from side tables."""
+    if table.probe:
+        raise RecsysError(f"{table.name}: a probe, with no ratings. Name the training data.")
+    roles = column_roles.assign(table.name, table.header, table.width, options.columns, _NEEDED)
+    by_position = not (options.columns or column_roles.by_header(table.header or ()))
     try:
         found = read_columns(table, roles, options.dates)
     except RecsysError as error:
-        if not by_position or "--" in str(error):
+        if not by_position or str(Option("dates")) in str(error):
             raise
-        hint = "If the columns are not user, item, rating, time, give their order with --columns."
+        hint = f"If the columns are not user, item, rating, time, say so with {Option('columns')}."
         raise RecsysError(f"{error} {hint}") from error
     assert found.rating is not None
     if by_position and (doubt := _doubt(found, found.rating, table.width)):
         raise RecsysError(
             f"{table.name}: no header names the columns, and {doubt}. "
-            "Give their order, as in --columns user,item,rating (with - for one to skip)."
+            f"Give their order, as in {Option('columns', 'user,item,rating')} (- skips one)."
         )
-    items = side.describe_items(found.facts) | (
-        side.read_items(source.items) if source.items else {}
-    )
-    attributes = side.read_users(source.users) if source.users else side.describe_users(found.facts)
+    items = sides.describe_items(found.facts) | (sides.read_items(item_table) if item_table else {})
+    attributes = sides.read_users(user_table) if user_table else sides.describe_users(found.facts)
     catalog = Catalog.of(found.users, found.items, items, attributes)
     notes = [*column_roles.guesses(table.header, roles, options.columns), *_strays(found.rating)]
-    if source.items and items.keys().isdisjoint(found.items.labels):
-        notes.append(f"{source.items.name} gives no title, year or genre for any rated item")
+    if item_table and items.keys().isdisjoint(found.items.labels):
+        notes.append(f"{item_table.name} gives no title, year or genre for any rated item")
     data = Dataset(found.user, found.item, found.rating, found.time, catalog)
     return without_duplicates(
-        replace(data, notes=Notes(0, found.empty_ratings, table.above, notes))
+        replace(data, notes=Notes(0, found.empty_ratings, table.lines_above, notes))
     )
 
 

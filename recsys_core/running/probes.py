@@ -3,8 +3,9 @@
 import re
 import string
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import compress
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -12,10 +13,14 @@ from recsys_core.data.arrays import NO_TIME, Array
 from recsys_core.data.catalog import Catalog
 from recsys_core.data.dataset import Dataset, Pairs
 from recsys_core.data.ids import Ids, clean_id
-from recsys_core.reading.text import Block
-from recsys_core.reading.values import AmbiguousDates, Clock
 from recsys_core.runtime.errors import BadValue, Option, RecsysError, quoted
 from recsys_core.runtime.feedback import log
+from recsys_core.tables.options import ReadOptions
+from recsys_core.tables.text import Block, Text
+from recsys_core.tables.values import AmbiguousDates, Clock
+
+if TYPE_CHECKING:
+    from recsys_core.tables.table import Table
 
 _LINE = re.compile(r'(?:"((?:[^"]|"")*+)"|([^,;\t|":]*+:?)) *+(?:[,;\t|](.*))?')
 _SPACED_TIME = re.compile(r"(\d+) +(\d.*)")
@@ -42,6 +47,7 @@ class Probe:
         return np.repeat(np.arange(len(self.movies)), lengths)
 
     def pairs(self, users: Ids, items: Ids) -> Pairs:
+        """The customers and their movies, as indices among these ids."""
         return Pairs(users.locate(self.customers), items.locate(self.movies)[self.block], self.time)
 
 
@@ -52,6 +58,19 @@ def probe_pairs(probes: Sequence[Probe]) -> Dataset:
     parts = [vars(probe.pairs(users, items)).values() for probe in probes]
     pairs = Pairs(*map(np.concatenate, zip(*parts, strict=True)))
     return Dataset.of_pairs(pairs, Catalog.of(users, items))
+
+
+def probe_table(text: Text, options: ReadOptions) -> "Table":
+    """A probe in a file as a table of user, item and any times, for its reader to return."""
+    from recsys_core.tables.table import Table  # it loads Arrow
+
+    parts = list(read_probe(text.blocks(), options.dates))
+    movies = [part.movies[at] for part in parts for at in part.block.tolist()]
+    cells = {"user": [customer for part in parts for customer in part.customers], "item": movies}
+    if ((time := np.concatenate([part.time for part in parts])) != NO_TIME).any():
+        written = np.datetime_as_string(time.view("datetime64[s]"), "auto")
+        cells["time"] = np.where(time == NO_TIME, "", written).tolist()
+    return replace(Table.of(cells, text.name), probe=True)
 
 
 def probe_cell(label: str) -> str:

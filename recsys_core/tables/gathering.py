@@ -10,15 +10,14 @@ import pyarrow as pa
 
 from recsys_core.data.arrays import NO_TIME, Array, spans
 from recsys_core.data.ids import Ids, clean_id
-from recsys_core.reading import columns
-from recsys_core.reading.columns import Coded
-from recsys_core.reading.roles import ATTRIBUTES, PAIR
-from recsys_core.reading.tables import Part, Table
-from recsys_core.reading.values import Clock
-from recsys_core.runtime import limits
 from recsys_core.runtime.errors import BadValue, RecsysError
 from recsys_core.runtime.feedback import progress
 from recsys_core.runtime.threads import thread_map
+from recsys_core.tables import columns, limits
+from recsys_core.tables.columns import Coded
+from recsys_core.tables.roles import ATTRIBUTES, PAIR
+from recsys_core.tables.table import Table, TablePart
+from recsys_core.tables.values import Clock
 
 
 @dataclass
@@ -37,25 +36,20 @@ class Columns:
 
 @dataclass
 class _Piece:
-    """One part of a table, with codes of its own. In blocks, item 0 is the one still open."""
+    """One part of a table, with codes of its own."""
 
     size: int
     rows: int = 0
     empty_ratings: int = 0
-    opened: list[str] = field(default_factory=list)
-    """The items of the part's `movie:` lines."""
     columns: dict[str, Any] = field(default_factory=dict)
     facts: dict[str, dict[str, str]] = field(default_factory=dict)
 
 
 def read_columns(table: Table, roles: dict[str, int], dates: str | None) -> Columns:
-    pieces, count, block = [], 0, ""
+    """The columns that have these roles. Rows without a rating go, if that is one of them."""
+    pieces, count = [], 0
     with progress(f"Reading {table.name}", table.size) as advance:
         for piece in thread_map(lambda part: _read_part(part, table, roles), table.parts()):
-            if table.blocks:
-                names = [block, *piece.opened]
-                piece.columns["item"] = Coded(columns.texts(names), piece.columns["item"])
-                block = names[-1]
             if piece.rows or piece.empty_ratings:
                 pieces.append(piece)
             if (count := count + piece.rows) > limits.RATINGS:
@@ -66,18 +60,19 @@ def read_columns(table: Table, roles: dict[str, int], dates: str | None) -> Colu
     return _assemble(pieces, table, roles, dates)
 
 
-def _read_part(part: Part, table: Table, roles: dict[str, int]) -> _Piece:
+def _read_part(part: TablePart, table: Table, roles: dict[str, int]) -> _Piece:
     wanted, piece = sorted(set(roles.values())), _Piece(part.size)
-    by_position = dict(zip(wanted, part.table(wanted), strict=True))
+    by_position = dict(zip(wanted, part.columns(wanted), strict=True))
     cells = {role: by_position[at] for role, at in roles.items()}
     if "rating" in cells:
-        with _placed(part, roles["rating"]):
+        with _placed(table, roles["rating"]):
             rating = columns.ratings(cells.pop("rating"))
         keep = ~np.isnan(rating)
         piece.columns["rating"] = columns.pooled(rating if keep.all() else rating[keep])
-        _note_unrated(piece, cells["user"], np.flatnonzero(~keep), blocks=table.blocks)
+        unrated = Coded.of(columns.take(cells["user"], np.flatnonzero(~keep)))
+        piece.empty_ratings = int(np.count_nonzero(~unrated.blank()))
     else:
-        keep = ~columns.blank_rows(part.table(range(table.width)))
+        keep = ~columns.blank_rows(part.columns(range(table.width)))
     if not keep.all():
         cells = {role: columns.kept(column, keep) for role, column in cells.items()}
     piece.rows = len(cells["user"])
@@ -85,25 +80,11 @@ def _read_part(part: Part, table: Table, roles: dict[str, int]) -> _Piece:
         if role in PAIR:
             piece.columns[role] = columns.ids(column)
         elif role == "time":
-            with _placed(part, roles[role]):
+            with _placed(table, roles[role]):
                 piece.columns[role] = columns.times(column)
         else:
             piece.facts[role] = _facts(cells["user" if role in ATTRIBUTES else "item"], column)
     return piece
-
-
-def _note_unrated(piece: _Piece, users: pa.Array, rows: Array, *, blocks: bool) -> None:
-    """A row without a rating is blank, or is a `movie:` line, or counts as an empty rating."""
-    first_cells = Coded.of(columns.take(users, rows))
-    opens = first_cells.matches(r":\s*$") & blocks
-    piece.empty_ratings = int(np.count_nonzero(~opens & ~first_cells.blank()))
-    if blocks:
-        at = np.flatnonzero(opens)
-        piece.opened = [clean_id(text[:-1]) for text in first_cells.texts(at)]
-        lengths = np.diff(rows[at] - at, prepend=0, append=len(users) - len(rows))
-        piece.columns["item"] = columns.pooled(
-            np.arange(len(lengths), dtype=np.int32).repeat(lengths)
-        )
 
 
 def _facts(owners: pa.Array, column: pa.Array) -> dict[str, str]:
@@ -129,7 +110,7 @@ def _assemble(
         # The pieces let go of their parts, so that memory is freed as they are joined.
         parts = [piece.columns.pop(role) for piece in pieces]
         if role in PAIR:
-            return _ids(parts, role, table, roles)
+            return _ids(parts, role, table, roles[role])
         if role == "rating":
             return np.concatenate(parts)
         with _placed(table, roles[role]):
@@ -141,9 +122,7 @@ def _assemble(
     return Columns(users, items, user, item, rating, time, empty, facts)
 
 
-def _ids(
-    parts: list[Array | Coded], role: str, table: Table, roles: dict[str, int]
-) -> tuple[Ids, Array]:
+def _ids(parts: list[Array | Coded], role: str, table: Table, column: int) -> tuple[Ids, Array]:
     """Clean ids in order of first appearance, and each row's index."""
     text_of, codes = columns.merged(parts)
     parts.clear()
@@ -161,18 +140,22 @@ def _ids(
     if "".join(labels).isalnum() and all(labels):
         return Ids(labels), codes
     labels = list(map(clean_id, labels))
-    _check_ids(labels, role, table, roles)
+    _check_ids(labels, role, table, column)
     ids = Ids(list(dict.fromkeys(labels)))
     return ids, codes if ids.unknown == len(labels) else ids.locate(labels)[codes]
 
 
-def _check_ids(labels: Sequence[str], role: str, table: Table, roles: dict[str, int]) -> None:
-    at = roles.get(role, 0)
+def _check_ids(labels: Sequence[str], role: str, table: Table, at: int) -> None:
+    def empty(part: TablePart) -> Array:
+        cells = part.columns(range(table.width))
+        return np.asarray(Coded.of(cells[at]).blank() & ~columns.blank_rows(cells))
+
     if "" in labels:
-        place = table.place(lambda cells: not cells[at].strip() and any(map(str.strip, cells)))
-        raise RecsysError(f"{place}: the {role} is empty. Fill it in or remove the row.")
+        raise RecsysError(
+            f"{table.place(empty)}: the {role} is empty. Fill it in or remove the row."
+        )
     if any("\n" in label for label in labels):
-        place = table.place(lambda cells: "\n" in cells[at])
+        place = table.place(lambda part: Coded.of(*part.columns([at])).matches("\n"))
         raise RecsysError(f"{place}: the {role} runs over several lines. Close its quote.")
 
 
@@ -191,11 +174,11 @@ def _times(parts: list[Array | Coded], count: int, clock: Clock) -> Array | None
 
 
 @contextmanager
-def _placed(rows: Part | Table, column: int) -> Iterator[None]:
+def _placed(table: Table, at: int) -> Iterator[None]:
     """Give a bad value its line."""
     try:
         yield
     except BadValue as error:
-        value = error.value.strip()
-        place = rows.place(lambda cells: cells[column].strip() == value)
-        raise RecsysError(f"{place or 'the table'}: {error}") from error
+        pattern = rf"^\s*\Q{error.value.strip()}\E\s*$"
+        place = table.place(lambda part: Coded.of(*part.columns([at])).matches(pattern))
+        raise RecsysError(f"{place}: {error}") from error

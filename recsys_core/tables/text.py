@@ -1,17 +1,18 @@
 """Any file or stream as blocks of whole UTF-8 lines, each of which knows its place."""
 
 import codecs
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from io import BufferedReader
+from functools import partial
+from io import BufferedReader, BytesIO
 from pathlib import Path
 from typing import IO
 
 import numpy as np
 
-from recsys_core.reading.unpacking import pieces
-from recsys_core.runtime import limits
 from recsys_core.runtime.errors import RecsysError
+from recsys_core.tables import limits
+from recsys_core.tables.unpacking import Unzip, pieces
 
 BLOCK_BYTES = 8 << 20
 
@@ -25,17 +26,21 @@ class Block:
     line: int
 
     def place(self, offset: int) -> str:
+        """Where a line stands, for a message."""
         return f"{self.name}, line {self.line + offset}"
 
     def after(self, lines: int) -> "Block":
+        """Without the first lines."""
         rest = self.data.split(b"\n", lines)[-1] if lines else self.data
         return Block(rest, self.name, self.line + lines)
 
     def joined(self, following: "Block") -> "Block":
+        """With the next block added."""
         return Block(self.data + following.data, self.name, self.line)
 
 
 def open_file(path: Path) -> BufferedReader:
+    """Open a regular file, or say why not."""
     if path.exists() and not (path.is_file() or path.is_dir()):
         raise RecsysError(
             f"{path}: a pipe or a device, which cannot be read twice. Save it as a file."
@@ -46,26 +51,45 @@ def open_file(path: Path) -> BufferedReader:
         raise RecsysError(f"{path}: cannot read it ({error.strerror}). Check the path.") from error
 
 
-def file_blocks(path: Path, size: int = BLOCK_BYTES) -> Iterator[Block]:
-    with open_file(path) as stream:
-        yield from stream_blocks(stream, str(path), size)
+@dataclass(frozen=True)
+class Text:
+    """A file, compressed or not, or some bytes, to be read as lines from the start at any time."""
+
+    name: str
+    open: Callable[[], IO[bytes]]
+    size: Callable[[], int]
+    """In bytes, as it is stored."""
+    unzip: Unzip | None = None
+
+    @classmethod
+    def of_file(cls, path: Path, unzip: Unzip | None = None) -> "Text":
+        """Nothing is read yet."""
+        return cls(str(path), partial(open_file, path), lambda: path.stat().st_size, unzip)
+
+    @classmethod
+    def of_bytes(cls, data: bytes, name: object) -> "Text":
+        """For text that a reader has made, such as that of a sheet."""
+        return cls(str(name), partial(BytesIO, data), lambda: len(data))
+
+    def blocks(self, size: int | None = None) -> Iterator[Block]:
+        """All of the lines, about `size` bytes at a time."""
+        with self.open() as stream:
+            yield from stream_blocks(stream, self.name, size or BLOCK_BYTES, self.unzip)
+
+    def head(self) -> Block:
+        """Enough of the lines to tell their format."""
+        return next(self.blocks(1 << 16), Block(b"", self.name, 1))
+
+    def whole(self) -> Block:
+        """All of the lines as one block."""
+        return Block(b"".join(block.data for block in self.blocks()), self.name, 1)
 
 
-def first_block(path: Path) -> Block:
-    """Enough of a file to tell its format."""
-    with open_file(path) as stream:
-        return next(stream_blocks(stream, str(path), 1 << 16), Block(b"", str(path), 1))
-
-
-def whole_file(path: Path) -> Block:
-    return Block(b"".join(block.data for block in file_blocks(path)), str(path), 1)
-
-
-def stream_blocks(stream: IO[bytes], name: str, size: int = BLOCK_BYTES) -> Iterator[Block]:
+def stream_blocks(stream: IO[bytes], name: str, size: int, unzip: Unzip | None) -> Iterator[Block]:
     """Yield the lines that have arrived, without waiting for more."""
     line, rest, after_return = 1, b"", False
     try:
-        for piece in _utf8(pieces(stream, name, size)):
+        for piece in _utf8(pieces(stream, name, size, unzip)):
             if after_return:
                 piece = piece.removeprefix(b"\n")
             after_return = piece.endswith(b"\r")

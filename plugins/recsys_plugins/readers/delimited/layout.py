@@ -7,11 +7,7 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from recsys_core.reading import roles
-from recsys_core.reading.text import Block
-from recsys_core.reading.values import NUMBER, number
-from recsys_core.runtime import limits
-from recsys_core.runtime.errors import RecsysError
+from recsys_core import NUMBER, Block, RecsysError, limits, number, roles
 
 SEPARATORS = ("::", "\t", ";", ",", "|", " ")
 UNIT = "\x1f"  # stands in for `::`, as parsers take one character
@@ -22,20 +18,16 @@ _SAMPLE_LINES = 200
 
 @dataclass(frozen=True)
 class Layout:
+    """How to cut a text into cells, and where its rows start."""
+
     separator: str
     width: int
     header: list[str] | None
-    skip: int
+    skip: int = 0
     """Lines before the first row, the header included."""
-    above: int
+    above: int = 0
     """Lines of text before the table, such as a title."""
-    blocks: bool
-    """Whether `movie:` lines give the item of the rows below them."""
-    sample: list[list[str]]
-
-    @property
-    def colons_in_cells(self) -> bool:
-        return any(":" in cell for cells in self.sample for cell in cells)
+    colons_in_cells: bool = True
 
 
 def records(
@@ -63,7 +55,7 @@ def records(
 def checked_records(
     block: Block, separator: str, *, keep_spaces: bool = False
 ) -> Iterator[tuple[int, list[str]]]:
-    """The rows that are not blank. A cell may span lines, but not lines that look like rows."""
+    """The rows that are not empty. A cell may span lines, but not lines that look like rows."""
     for offset, cells in records(block, separator, keep_spaces=keep_spaces):
         for line in (line for cell in cells if "\n" in cell for line in cell.split("\n")[1:]):
             if len(inner := line.split(separator)) >= max(len(cells), 2) and _is_data(inner):
@@ -71,39 +63,52 @@ def checked_records(
                     f"{block.place(offset)}: a quote opens here and swallows the rows below. "
                     "Close it or remove it."
                 )
-        if filled(cells):
+        if cells:
             yield offset, cells
 
 
 def filled(cells: list[str]) -> int:
+    """How many cells are not blank."""
     return sum(bool(cell.strip()) for cell in cells)
 
 
 def sniff(block: Block, names: str | None = None) -> Layout:
-    """Find the table in a file's first lines. `names` is a `--columns` value."""
-    lines = [line.decode(errors="replace") for line in block.data[: 1 << 21].split(b"\n", 5000)]
-    lines = lines[: min(len(lines) - 1, _SAMPLE_LINES + _blank_lines(lines))]
-    heads = [at for at, line in enumerate(lines) if BLOCK_HEAD.fullmatch(line)]
-    body = "".join("\n" if at in heads else line + "\n" for at, line in enumerate(lines))
-    sample = Block(body.encode(), block.name, block.line)
-    separator, width, rows = _best_split(sample)
-    if not rows and not heads:
+    """Find the table in a file's first lines. `names` is the value of the `columns` option."""
+    separator, width, rows = _best_split(_sample(block))
+    if not rows:
         raise RecsysError(f"{block.name}: the file is empty. Name a file that has rows.")
     header, skip = _find_header(rows, width, names)
-    if heads and (header is None or skip <= heads[0]) and (len(heads) > 1 or width < 4):
-        early = [cells for offset, cells in rows if offset < heads[0]]
-        rest = [cells for offset, cells in rows if offset > heads[0]]
-        # Below a title such as `Ratings:`, the third cell is a rating and not a time.
-        rated = width == 3 and all(abs(number(cells[-1])) <= 100 for cells in rest)
-        if not any(map(_is_data, early)) and not (rated and len(heads) == 1):
-            return Layout(separator, width, None, heads[0], len(early), True, rest)
-    above = sum(offset < skip for offset in [*heads, *dict(rows)]) - (header is not None)
-    rest = [cells for offset, cells in rows if offset >= skip]
-    return Layout(separator, width, header, skip, above, False, rest)
+    above = sum(offset < skip for offset, _ in rows) - (header is not None)
+    return Layout(separator, width, header, skip, above, _has_colons(rows, skip))
 
 
-def _blank_lines(lines: list[str]) -> int:
-    return sum(not line.strip(" \t,;|") or line.endswith(":") for line in lines)
+def block_layout(block: Block) -> Layout | None:
+    """The layout of the rows below `movie:` lines. A probe's header is `user` alone."""
+    lines = _sample(block).data.decode().split("\n")
+    if not (heads := [at for at, line in enumerate(lines) if BLOCK_HEAD.fullmatch(line)]):
+        return None
+    body = "\n".join("" if at in heads else line for at, line in enumerate(lines))
+    separator, width, rows = _best_split(Block(body.encode(), block.name, block.line))
+    header, skip = _find_header(rows, width, None)
+    early = [cells for offset, cells in rows if offset < heads[0]]
+    rest = [cells for offset, cells in rows if offset > heads[0]]
+    # Below a title such as `Ratings:`, the third cell is a rating and not a time.
+    titled = width > 3 or (width == 3 and all(abs(number(cells[-1])) <= 100 for cells in rest))
+    if (header and skip > heads[0]) or any(map(_is_data, early)) or (titled and len(heads) == 1):
+        return None
+    rated = any(abs(number(cells[1])) <= 100 for cells in rest if len(cells) > 1)
+    colons = _has_colons(rows, heads[0])
+    return Layout(separator, width, None if rated else ["user"], heads[0], len(early), colons)
+
+
+def _sample(block: Block) -> Block:
+    lines = block.data[: 1 << 21].split(b"\n", 5000)[:-1]
+    blank = sum(not line.strip(b" \t,;|") or line.endswith(b":") for line in lines)
+    return Block(b"\n".join([*lines[: _SAMPLE_LINES + blank], b""]), block.name, block.line)
+
+
+def _has_colons(rows: list[tuple[int, list[str]]], skip: int) -> bool:
+    return any(":" in cell for offset, cells in rows if offset >= skip for cell in cells)
 
 
 def _best_split(sample: Block) -> tuple[str, int, list[tuple[int, list[str]]]]:

@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 
 from recsys_core.data.arrays import NO_TIME, Array
 from recsys_core.data.ids import cell_text
-from recsys_core.reading import values
+from recsys_core.tables import values
 
 _SMALL_ID = 1 << 23
 
@@ -27,15 +27,21 @@ class Coded:
 
     @classmethod
     def of(cls, column: pa.Array) -> "Coded":
+        """Any column as text. A missing value is empty."""
+        if pa.types.is_dictionary(column.type) and column.null_count:
+            column = column.dictionary_decode()
         encoded = pc.dictionary_encode(column, null_encoding="encode")
         distinct = encoded.dictionary
-        if not distinct.null_count and (
-            pa.types.is_integer(distinct.type) or distinct.type == pa.large_string()
-        ):
+        castable = pa.types.is_integer(distinct.type) or distinct.type == pa.large_string()
+        if castable and not distinct.null_count:
             distinct = distinct.cast(pa.string())
         elif distinct.type != pa.string() or distinct.null_count:
             distinct = texts([cell_text(value) for value in distinct.to_pylist()])
-        return cls(distinct, _numbers(encoded.indices, np.int32))
+        return cls(distinct, _numbers(encoded.indices.cast(pa.int32()), np.int32))
+
+    def arrow(self) -> pa.Array:
+        """As a dictionary array, which `of` takes back at no cost."""
+        return pa.DictionaryArray.from_arrays(_arrow(self.codes), self.distinct, safe=False)
 
     def texts(self, rows: Array) -> list[str]:
         """The text of these rows, without the spaces around it."""
@@ -44,13 +50,17 @@ class Coded:
         return found
 
     def blank(self) -> Array:
+        """A mask of the rows that hold nothing but spaces."""
         return self.matches(r"^\s*$")
 
     def matches(self, pattern: str) -> Array:
         """A mask of the rows whose text matches."""
-        hits = pc.match_substring_regex(self.distinct, pattern).cast(pa.uint8())
-        result: Array = _numbers(hits, np.bool_)[self.codes]
-        return result
+        return np.asarray(mask(pc.match_substring_regex(self.distinct, pattern))[self.codes])
+
+
+def mask(flags: pa.Array) -> Array:
+    """A column of booleans, without nulls, as NumPy's."""
+    return _numbers(flags.cast(pa.uint8()), np.bool_)
 
 
 def texts(strings: Sequence[str]) -> pa.Array:
@@ -62,12 +72,14 @@ def texts(strings: Sequence[str]) -> pa.Array:
 
 
 def take(column: pa.Array, rows: Array) -> pa.Array:
+    """The values at these positions."""
     return column.take(_arrow(rows))
 
 
-def kept(column: pa.Array, mask: Array) -> pa.Array:
-    bits = pa.py_buffer(np.packbits(mask, bitorder="little"))
-    return column.filter(pa.Array.from_buffers(pa.bool_(), len(mask), [None, bits]))
+def kept(column: pa.Array, keep: Array) -> pa.Array:
+    """The values where the mask holds."""
+    bits = pa.py_buffer(np.packbits(keep, bitorder="little"))
+    return column.filter(pa.Array.from_buffers(pa.bool_(), len(keep), [None, bits]))
 
 
 def pooled(values: Array) -> Array:
@@ -78,6 +90,7 @@ def pooled(values: Array) -> Array:
 
 
 def blank_rows(cells: Sequence[pa.Array]) -> Array:
+    """A mask of the rows in which every one of these columns is blank."""
     return np.asarray(np.all([Coded.of(column).blank() for column in cells], axis=0))
 
 
@@ -131,6 +144,8 @@ def ratings(column: pa.Array) -> Array:
 
 def times(column: pa.Array) -> Array | Coded:
     """Unix seconds, or the text if only the whole file can settle what it means."""
+    if pa.types.is_dictionary(column.type):
+        column = column.dictionary_decode()
     if pa.types.is_temporal(column.type):
         zone = getattr(column.type, "tz", None)
         stamps = column.cast(pa.timestamp("s", zone), safe=False).cast(pa.int64())
@@ -158,5 +173,5 @@ def _numbers(column: pa.Array, kind: type) -> Array:
 
 
 def _arrow(index: Array) -> pa.Array:
-    buffers = [None, pa.py_buffer(index.astype(np.int64))]
-    return pa.Array.from_buffers(pa.int64(), len(index), buffers)
+    buffers = [None, pa.py_buffer(np.ascontiguousarray(index))]
+    return pa.Array.from_buffers(pa.from_numpy_dtype(index.dtype), len(index), buffers)

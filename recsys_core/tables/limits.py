@@ -11,6 +11,7 @@ ARCHIVE_MEMBERS = 100_000
 
 
 def check_expansion(name: object, packed: int, expanded: int) -> None:
+    """Refuse what has grown from `packed` bytes to too many."""
     if expanded > min(EXPANDED_BYTES, EXPANSION_GRACE + EXPANSION_RATIO * packed):
         raise RecsysError(
             f"{name}: it expands past the limit of {EXPANSION_RATIO} times its size, or "

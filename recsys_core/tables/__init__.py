@@ -1,0 +1,1 @@
+"""What all readers share: text, a table of columns, their roles, and the step to a `Dataset`."""
