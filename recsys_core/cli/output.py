@@ -17,6 +17,7 @@ _SUSPECT = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]|\n\s*[-+=@]")
 
 
 def print_rows(rows: Sequence[Row], *, as_json: bool) -> None:
+    """As a JSON list, or as a table."""
     if as_json:
         print_json([rows])
     else:
@@ -25,21 +26,25 @@ def print_rows(rows: Sequence[Row], *, as_json: bool) -> None:
 
 def print_table(rows: Sequence[Row]) -> None:
     """Aligned columns, without those that are empty. Nothing is cut short or read as markup."""
-    from rich.cells import cell_len
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
 
-    columns = []
-    for name in rows[0] if rows else ():
-        cells = [cell(row[name]) for row in rows]
-        if any(cells):
-            numeric = any(isinstance(row[name], int | float) for row in rows)
-            width = max(map(cell_len, [name, *cells]))
-            pads = ((text, " " * (width - cell_len(text))) for text in [name, *cells])
-            columns.append([pad + text if numeric else text + pad for text, pad in pads])
-    for line in zip(*columns, strict=True):
-        print("  ".join(line).rstrip())
+    table = Table(box=None, pad_edge=False)
+    names = [name for name in (rows[0] if rows else ()) if any(cell(row[name]) for row in rows)]
+    for name in names:
+        numeric = any(isinstance(row[name], int | float) for row in rows)
+        table.add_column(Text(name), justify="right" if numeric else "left", overflow="fold")
+    for row in rows:
+        table.add_row(*(Text(cell(row[name])) for name in names))
+    # A terminal folds long cells. A pipe has no width, so that a row stays on one line.
+    console = Console(width=None if sys.stdout.isatty() else 10**6)
+    for line in console.render_lines(table, pad=False) if names else ():
+        print("".join(segment.text for segment in line).rstrip())
 
 
 def cell(value: Any) -> str:
+    """A value as one line of a table shows it."""
     if isinstance(value, float):
         return f"{value:.4f}"
     if isinstance(value, int):

@@ -44,13 +44,12 @@ def list_plugins(
     if as_json:
         output.print_json([rows])
         return
-    for at, row in enumerate(rows):
-        if not at or row["kind"] != rows[at - 1]["kind"]:
-            print(f"{chr(10) * bool(at)}{row['kind']}s")
+    lines = []
+    for row in rows:
         source = "" if row["plugin"] == "builtin" else f" [{row['plugin']}]"
-        print(printable(f"  {row['name']:<12} {row['summary']}{source}"))
-        for option in row["options"]:
-            print(printable(f"{'':17}{option['name']}={option['default']}: {option['help']}"))
+        lines.append((row["kind"], row["name"], row["summary"] + source))
+        lines += [("", "", "  {name}={default}: {help}".format(**own)) for own in row["options"]]
+    output.print_table([dict(zip(("kind", "name", "about"), line, strict=True)) for line in lines])
 
 
 @plugins.command()

@@ -167,3 +167,9 @@ def test_titles_stay_text_in_a_terminal_and_a_spreadsheet(cli, frame):
     line = cli("recommend", "-d", "r.csv", "--all").out.splitlines()[1]
     assert line.startswith("'@u")
     assert ",'=HYPERLINK(1) [red]\\x1b[2J," in line
+
+
+def test_a_table_in_a_pipe_keeps_each_row_whole_on_one_line(cli, frame):
+    frame.assign(title=(title := "A [bold]long[/bold] :smile: title " * 20).strip()).to_csv("r.csv")
+    _, *rows = cli("recommend", "-d", "r.csv", "--user", "u1", "-n", 3).out.splitlines()
+    assert [title in row for row in rows] == [True] * 3
