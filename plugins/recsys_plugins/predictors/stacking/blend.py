@@ -1,3 +1,5 @@
+"""`blend`: stacking, by a weighted mean and by trees."""
+
 from dataclasses import dataclass
 from functools import partial
 
@@ -12,12 +14,13 @@ from recsys_core import (
     Part,
     Predictor,
     option,
+    saved_as,
     side_by_side,
     spans,
     track,
 )
-from recsys_plugins.predictors.stacking.panel import Opinions, Panel
-from recsys_plugins.predictors.stacking.rehearsals import Rehearsed, rehearse
+from recsys_plugins.predictors.stacking.ensemble import Ensemble, Votes
+from recsys_plugins.predictors.stacking.out_of_fold import OutOfFold, predict_out_of_fold
 from recsys_plugins.predictors.stacking.timeline import REGIMES
 from recsys_plugins.predictors.stacking.trees import Forest, lightgbm
 
@@ -27,19 +30,23 @@ _BAGS = 4
 
 @dataclass(frozen=True)
 class State:
-    panel: Panel
+    """The members, fitted to all of the data, and how their predictions are combined."""
+
     weights: Array
     """For each regime, the members' weights."""
     forest: Forest | None
     trust: Array
     """For each regime, how much of the trees' correction to apply."""
+    ensemble: Ensemble = saved_as("panel")
 
-    def mixed(self, opinions: Opinions) -> Array:
-        return np.asarray((opinions.predictions * self.weights[opinions.regime]).sum(axis=1))
+    def mixed(self, votes: Votes) -> Array:
+        """The weighted mean of the members' predictions."""
+        return np.asarray((votes.predictions * self.weights[votes.regime]).sum(axis=1))
 
-    def correction(self, opinions: Opinions) -> Array:
-        trees = self.forest.predict(opinions.inputs) if self.forest else 0
-        return np.asarray(self.trust[opinions.regime] * trees)
+    def correction(self, votes: Votes) -> Array:
+        """What the trees add to that mean."""
+        trees = self.forest.predict(votes.inputs) if self.forest else 0
+        return np.asarray(self.trust[votes.regime] * trees)
 
 
 class Blend(Predictor):
@@ -71,40 +78,38 @@ class Blend(Predictor):
         weights, trust = np.zeros((len(REGIMES), len(self.members))), np.zeros(len(REGIMES))
         weights[:, 0], forest = 1, None
         if len(train) >= _FEWEST_TO_MIX:
-            seen = rehearse(self.members, train, self.seed)
-            weights = np.array([_mixture(seen, regime) for regime in REGIMES])
+            folds = predict_out_of_fold(self.members, train, self.seed)
+            weights = np.array([_mixture(folds, regime) for regime in REGIMES])
             if len(train) >= _FEWEST_FOR_TREES:
-                forest, trust = self._correct(seen, weights)
-        return State(Panel.fit(self.members, train), weights, forest, trust)
+                forest, trust = self._correct(folds, weights)
+        return State(weights, forest, trust, Ensemble.fit(self.members, train))
 
-    def _correct(self, seen: Rehearsed, weights: Array) -> tuple[Forest | None, Array]:
-        opinions = seen.opinions
-        errors = seen.rating - (opinions.predictions * weights[opinions.regime]).sum(axis=1)
-        user = np.unique(seen.user, return_inverse=True)[1]
+    def _correct(self, folds: OutOfFold, weights: Array) -> tuple[Forest | None, Array]:
+        votes = folds.votes
+        errors = folds.rating - (votes.predictions * weights[votes.regime]).sum(axis=1)
+        user = np.unique(folds.user, return_inverse=True)[1]
         if user.max() < _BAGS:
             return None, np.zeros(len(REGIMES))
         unit = errors.std() or 1
         bag, unseen = user % _BAGS, np.zeros(len(errors))
-        grow = partial(Forest.grow, opinions.inputs, errors / unit)
+        grow = partial(Forest.grow, votes.inputs, errors / unit)
         grown = side_by_side(*(partial(grow, bag != n, self.seed + n) for n in range(_BAGS)))
         forests = list(track(grown, "Growing trees", _BAGS))
         for n, forest in enumerate(forests):
-            unseen[bag == n] = unit * forest.predict(opinions.inputs[bag == n])
-        masks = [opinions.regime == regime for regime in REGIMES]
+            unseen[bag == n] = unit * forest.predict(votes.inputs[bag == n])
+        masks = [votes.regime == regime for regime in REGIMES]
         trust = np.array([_trust(unseen[mask], errors[mask], user[mask]) for mask in masks])
         return Forest.joined(forests, unit / _BAGS), trust
 
     def predict(self, state: State, pairs: Pairs) -> Array:
-        batches = (state.panel.consult(pairs[span]) for span in spans(len(pairs)))
+        batches = (state.ensemble.vote(pairs[span]) for span in spans(len(pairs)))
         return np.concatenate([state.mixed(batch) + state.correction(batch) for batch in batches])
 
     def explain(self, state: State, pair: Pairs, catalog: Catalog) -> list[Part]:
-        opinions = state.panel.consult(pair)
-        votes = zip(
-            self.members, opinions.predictions[0], state.weights[opinions.regime[0]], strict=True
-        )
-        parts = [Part(f"{member.spec} says {vote:.2f}", w * vote, w) for member, vote, w in votes]
-        return [*parts, Part("correction by trees", state.correction(opinions)[0])]
+        votes = state.ensemble.vote(pair)
+        said = zip(self.members, votes.predictions[0], state.weights[votes.regime[0]], strict=True)
+        parts = [Part(f"{member.spec} says {vote:.2f}", w * vote, w) for member, vote, w in said]
+        return [*parts, Part("correction by trees", state.correction(votes)[0])]
 
     def summary(self, state: State) -> dict[str, float]:
         trees = len(state.forest.roots) if state.forest else 0
@@ -112,11 +117,11 @@ class Blend(Predictor):
         return {f"weight of {member.spec}": weight for member, weight in weights} | {"trees": trees}
 
 
-def _mixture(seen: Rehearsed, regime: int) -> Array:
+def _mixture(folds: OutOfFold, regime: int) -> Array:
     """Weights that are not negative and add up to 1. A rare regime borrows the others' rows."""
-    rows = seen.opinions.regime == regime
+    rows = folds.votes.regime == regime
     rows |= np.count_nonzero(rows) < _FEWEST_FOR_TREES
-    errors = seen.opinions.predictions[rows] - seen.rating[rows, None]
+    errors = folds.votes.predictions[rows] - folds.rating[rows, None]
     errors /= np.sqrt(np.square(errors).sum(axis=0).min()) + 1e-12
     # Least squares on the simplex is this problem, rescaled.
     weights = nnls(

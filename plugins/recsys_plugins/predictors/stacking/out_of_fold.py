@@ -1,4 +1,4 @@
-"""The members' opinions of ratings that they did not see, in each situation that they will meet."""
+"""The members' votes on ratings that they did not see, in each situation that they will meet."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -15,39 +15,40 @@ from recsys_core import (
     latest_of_each_user,
     track,
 )
-from recsys_plugins.predictors.stacking.panel import Opinions, Panel
+from recsys_plugins.predictors.stacking.ensemble import Ensemble, Votes
 
 _ENOUGH = 250_000  # ratings at random, for the stacker to learn from
 _FOLDS = 6
 
 
 @dataclass(frozen=True)
-class Rehearsed:
-    opinions: Opinions
+class OutOfFold:
+    """What the weights and the trees learn from: votes, beside the true ratings."""
+
+    votes: Votes
     rating: Array
     user: Array
 
 
-def rehearse(members: Sequence[Predictor], train: Dataset, seed: int) -> Rehearsed:
+def predict_out_of_fold(members: Sequence[Predictor], train: Dataset, seed: int) -> OutOfFold:
+    """Fit the members without each fold in turn, and have them vote on it."""
     random = np.random.default_rng(seed)
-    members = [
-        member.quicker() if isinstance(member, HasQuickerForm) else member for member in members
-    ]
+    members = [own.quicker() if isinstance(own, HasQuickerForm) else own for own in members]
     parts = []
-    for held in track(list(_holdouts(train, random)), "Rehearsing the members"):
+    for held in track(list(_holdouts(train, random)), "Predicting out of fold"):
         if held.all() or not held.any():
             continue
-        panel = Panel.fit(members, train.subset(~held))
+        ensemble = Ensemble.fit(members, train.subset(~held))
         rows = random.permutation(np.flatnonzero(held))[:_ENOUGH]
         asked = [(rows, train.pairs[rows])]
         if train.has_times:
             rows = rows[: len(rows) // 3]
             asked.append((rows, Pairs.of(train.user[rows], train.item[rows])))
         for rows, pairs in asked:
-            opinions = panel.consult(pairs)
-            parts.append([*vars(opinions).values(), train.rating[rows], pairs.user])
+            votes = ensemble.vote(pairs)
+            parts.append([*vars(votes).values(), train.rating[rows], pairs.user])
     *columns, rating, user = map(np.concatenate, zip(*parts, strict=True))
-    return Rehearsed(Opinions(*columns), rating, user)
+    return OutOfFold(Votes(*columns), rating, user)
 
 
 def _holdouts(train: Dataset, random: np.random.Generator) -> Iterator[Array]:

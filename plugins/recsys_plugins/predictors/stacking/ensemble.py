@@ -11,7 +11,9 @@ from recsys_plugins.predictors.stacking.timeline import Timeline
 
 
 @dataclass(frozen=True)
-class Opinions:
+class Votes:
+    """What the members predict for some pairs, with the trees' inputs and each pair's regime."""
+
     predictions: Array
     """One column for each member."""
     inputs: Array
@@ -19,32 +21,30 @@ class Opinions:
 
 
 @dataclass(frozen=True)
-class Panel:
+class Ensemble:
+    """Fitted members, with the profiles of users and items and the timeline of their data."""
+
     members: list[FittedModel]
     users: Array
     items: Array
     timeline: Timeline
 
     @classmethod
-    def fit(cls, members: Sequence[Predictor], train: Dataset) -> "Panel":
+    def fit(cls, members: Sequence[Predictor], train: Dataset) -> "Ensemble":
+        """Fit every member, and describe the same ratings."""
         models = [fit_model(member, train) for member in members]
         baseline = Baseline.fit(train)
         error = train.rating - baseline.predict(train.pairs)
         return cls(models, *profiles(train, baseline), Timeline.of(train, error))
 
-    def consult(self, pairs: Pairs) -> Opinions:
+    def vote(self, pairs: Pairs) -> Votes:
+        """Ask every member. The trees see the others as departures from the first."""
         predictions = np.column_stack([model.predict_pairs(pairs) for model in self.members])
         lead, user, item = predictions[:, :1], self.users[pairs.user], self.items[pairs.item]
-        columns = [
-            lead,
-            predictions[:, 1:] - lead,
-            lead - user[:, 1:2],
-            lead - item[:, 1:2],
-            user,
-            item,
-        ]
+        departures = [predictions[:, 1:] - lead, lead - user[:, 1:2], lead - item[:, 1:2]]
+        columns = [lead, *departures, user, item]
         if len(self.timeline.time):
             untimed = self.members[0].predict_pairs(Pairs.of(pairs.user, pairs.item))
             columns += [lead - untimed[:, None], self.timeline.features(pairs, lead[:, 0].copy())]
         inputs = np.hstack(columns, dtype=np.float32)
-        return Opinions(predictions, inputs, self.timeline.regime(pairs))
+        return Votes(predictions, inputs, self.timeline.regime(pairs))
