@@ -9,6 +9,7 @@ def _lazy(package: str, targets: dict[str, str]) -> list[Lazy]:
 
 @hookimpl
 def recsys_readers() -> list[Lazy]:
+    """In the order in which they are asked."""
     targets = {
         "netflix": "netflix:Netflix",
         "parquet": "parquet:Parquet",
@@ -21,6 +22,7 @@ def recsys_readers() -> list[Lazy]:
 
 @hookimpl
 def recsys_predictors() -> list[Lazy]:
+    """From the simplest up, which is the order of `evaluate`."""
     targets = {
         "mean": "mean:Mean",
         "offsets": "offsets:Offsets",
@@ -37,6 +39,7 @@ def recsys_predictors() -> list[Lazy]:
 
 @hookimpl
 def recsys_evaluators() -> list[Lazy]:
+    """Of errors, of ratings as classes, and of lists."""
     targets = {
         "rmse": "errors:Rmse",
         "mae": "errors:Mae",
@@ -54,4 +57,5 @@ def recsys_evaluators() -> list[Lazy]:
 
 @hookimpl
 def recsys_cache_builders() -> list[Lazy]:
+    """In the order in which they are asked to load a model."""
     return _lazy("caches", {"npz": "npz:Npz", "pickle": "pickles:Pickles"})

@@ -29,6 +29,7 @@ class Tags:
 
     @classmethod
     def of(cls, ids: Ids, labels: Mapping[str, Sequence[str]]) -> "Tags":
+        """From each id's labels. Ids without any, and the unknown id, get empty rows."""
         names = Ids(sorted({name for row in labels.values() for name in row}))
         counts = np.zeros(ids.unknown + 1, np.int64)
         lists = [sorted(set(labels.get(label, ()))) for label in ids.labels] if labels else []
@@ -37,6 +38,7 @@ class Tags:
         return cls(names.labels, Rows(starts(counts), index, np.ones(len(index), np.float32)))
 
     def of_row(self, row: int) -> list[str]:
+        """The labels on one row, in alphabetical order."""
         return [self.names[tag] for tag in self.rows.entries(row)[0].tolist()]
 
     @cached_property
@@ -47,6 +49,7 @@ class Tags:
         return labels.locate(joined), labels.labels
 
     def padded(self, extra: int) -> "Tags":
+        """With this many more rows, which have no labels."""
         start = np.pad(self.rows.start, (0, extra), "edge")
         return Tags(self.names, Rows(start, self.rows.index, self.rows.value))
 

@@ -26,6 +26,7 @@ class Pairs:
 
     @classmethod
     def of(cls, user: Array, item: Array, time: Array | None = None) -> "Pairs":
+        """From any integer arrays. Without times, every pair has `NO_TIME`."""
         time = np.broadcast_to(np.int64(NO_TIME), len(user)) if time is None else time
         return cls(np.asarray(user, np.int32), np.asarray(item, np.int32), time)
 
@@ -83,14 +84,17 @@ class Dataset:
 
     @property
     def n_users(self) -> int:
+        """The size for an array by user, with a place for the unknown one."""
         return self.catalog.users.unknown + 1
 
     @property
     def n_items(self) -> int:
+        """The size for an array by item, with a place for the unknown one."""
         return self.catalog.items.unknown + 1
 
     @property
     def pairs(self) -> Pairs:
+        """The rated pairs with their times, as a predictor is asked about them."""
         return Pairs.of(self.user, self.item, self.time)
 
     @property
@@ -100,30 +104,37 @@ class Dataset:
 
     @cached_property
     def scale(self) -> Scale:
+        """Inferred from these ratings, unless they are a `subset` of others."""
         return self.parent_scale or Scale.of(self.rating)
 
     @cached_property
     def mean(self) -> float:
+        """Of all these ratings, summed in float64."""
         return float(self.rating.mean(dtype=np.float64))
 
     @cached_property
     def user_counts(self) -> Array:
+        """How many ratings each user index has."""
         return totals(self.user, self.n_users).astype(np.int32)
 
     @cached_property
     def item_counts(self) -> Array:
+        """How many ratings each item index has."""
         return totals(self.item, self.n_items).astype(np.int32)
 
     @cached_property
     def by_user(self) -> Rows:
+        """Each user's items and ratings, in file order."""
         return Rows.group(self.user, self.item, self.rating, self.user_counts)
 
     @cached_property
     def by_item(self) -> Rows:
+        """Each item's users and ratings, in file order."""
         return Rows.group(self.item, self.user, self.rating, self.item_counts)
 
     @cached_property
     def has_times(self) -> bool:
+        """Whether at least one rating has a time."""
         return self.time is not None and bool(self.time.max(initial=NO_TIME) != NO_TIME)
 
     def history(self) -> History:

@@ -41,6 +41,7 @@ class Ids:
 
     @property
     def unknown(self) -> int:
+        """The index after the last id's, which is also the number of ids."""
         return len(self.labels)
 
     @cached_property
@@ -68,6 +69,7 @@ class Ids:
         return np.fromiter(map(positions.__getitem__, values), np.int32, len(values))
 
     def take(self, index: Array) -> list[str]:
+        """The id at each index."""
         return list(map(self.labels.__getitem__, index.tolist()))
 
     def extended(self, labels: Collection[str]) -> "Ids":

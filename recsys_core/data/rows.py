@@ -32,6 +32,7 @@ class Rows:
 
     @property
     def counts(self) -> Array:
+        """How many entries each row has."""
         return np.diff(self.start)
 
     @property
@@ -45,19 +46,16 @@ class Rows:
         return self.start, self.index, self.value
 
     def entries(self, row: int) -> tuple[Array, Array]:
+        """One row's columns and values, as views."""
         span = slice(self.start[row], self.start[row + 1])
         return self.index[span], self.value[span]
 
     def take(self, rows: Array) -> "Rows":
+        """A copy of these rows, in this order."""
         counts = self.start[rows + 1] - self.start[rows]
         start = starts(counts)
         at = np.arange(start[-1]) + np.repeat(self.start[rows] - start[:-1], counts)
         return Rows(start, self.index[at], self.value[at])
-
-    def transposed(self, columns: int) -> "Rows":
-        flipped = self.matrix(columns).tocsc()
-        index = flipped.indices.astype(np.int32, copy=False)
-        return Rows(flipped.indptr.astype(np.int64), index, flipped.data)
 
     def matrix(self, columns: int) -> Any:
         """A SciPy `csr_array` on the same memory. Copy it before you change or sort it."""

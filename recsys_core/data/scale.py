@@ -19,6 +19,7 @@ class Scale:
 
     @classmethod
     def of(cls, ratings: Array) -> "Scale":
+        """Up to 21 distinct values are levels, if they are evenly spaced or each is common."""
         low, high = as_written(np.array([ratings.min(), ratings.max()]))
         seen = ratings[:0]
         for span in spans(len(ratings)):
@@ -35,6 +36,7 @@ class Scale:
         return cls(low, high, values.tolist())
 
     def clip(self, ratings: Array) -> Array:
+        """Ratings beyond either end are moved to it."""
         return np.clip(ratings, self.low, self.high)
 
     def level(self, ratings: Array) -> Array:

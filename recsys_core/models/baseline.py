@@ -13,6 +13,8 @@ ITEM_SHRINK, USER_SHRINK = 10, 15
 
 @dataclass(frozen=True)
 class Baseline:
+    """rating ≈ mean + user effect + item effect. An id without ratings has the effect 0."""
+
     mean: float
     user: Array
     item: Array
@@ -31,10 +33,12 @@ class Baseline:
         return cls(train.mean, user, item)
 
     def predict(self, pairs: Pairs) -> Array:
+        """Not clipped to the scale."""
         predictions: Array = self.mean + self.user.take(pairs.user) + self.item.take(pairs.item)
         return predictions
 
     def explain(self, pair: Pairs) -> list[Part]:
+        """The three terms of one pair's prediction."""
         return [
             Part("mean", self.mean),
             Part("user effect", self.user[pair.user[0]]),

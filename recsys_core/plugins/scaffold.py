@@ -11,6 +11,7 @@ _TEMPLATES = Path(__file__).parent / "template"
 
 
 def write_package(given: str, parent: Path) -> Path:
+    """Write a package for a predictor of this name, in a new folder, which is returned."""
     name = given.lower()
     if not re.fullmatch(r"[a-z][a-z0-9]*([_-][a-z0-9]+)*", name):
         raise RecsysError(

@@ -27,6 +27,7 @@ def parse(spec: str) -> tuple[str, dict[str, str]]:
 
 
 def option_name(text: str) -> str:
+    """The field that a typed name means: `Min-Support` is `min_support`."""
     return text.strip().lower().replace("-", "_")
 
 

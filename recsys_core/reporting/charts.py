@@ -50,6 +50,7 @@ def _number(value: float, _position: int) -> str:
 
 @matplotlib.rc_context(_STYLE)
 def columns(caption: str, x_label: str, x: Array, counts: Array) -> Chart:
+    """Counts of ratings at evenly spaced values of x."""
     axes = _axes(x_label, "ratings")
     step = np.diff(x).min() if len(x) > 1 else 1
     if len(x) > 100:
@@ -67,6 +68,7 @@ def columns(caption: str, x_label: str, x: Array, counts: Array) -> Chart:
 def histogram(
     caption: str, x_label: str, y_label: str, values: Array, *, log: bool = False
 ) -> Chart:
+    """How the values are spread, in bins that grow if `log`."""
     axes = _axes(x_label, y_label)
     edges = np.unique(np.geomspace(values.min(), values.max() + 1, 24).round()) if log else 40
     axes.stairs(*np.histogram(values, edges), fill=True, color=COLOURS[0])
@@ -81,6 +83,7 @@ def histogram(
 
 @matplotlib.rc_context(_STYLE)
 def lines(caption: str, x_label: str, y_label: str, x: Array, series: Mapping[str, Array]) -> Chart:
+    """One line for each series, with a legend if there are several."""
     axes = _axes(x_label, y_label)
     for (label, y), colour in zip(series.items(), COLOURS, strict=False):
         axes.plot(x, y, marker=".", markersize=4, linewidth=1.2, color=colour, label=label)

@@ -13,6 +13,7 @@ _SHOWN = 15
 
 
 def data_sections(data: Dataset) -> Iterator[Section]:
+    """Size, distributions, the most rated, genres and time, in the page's order."""
     yield _size(data)
     yield _distributions(data)
     yield _most_rated(data)

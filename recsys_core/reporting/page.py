@@ -15,6 +15,7 @@ from recsys_core.runtime.feedback import track
 
 
 def write_report(experiment: Experiment, predictors: Sequence[str], path: Path) -> None:
+    """Write the page atomically. `predictors` join the ladder, and are checked first."""
     check_target(path, (".html", ".htm"))
     for spec in predictors:
         experiment.workspace.registry.predictors.make(spec)

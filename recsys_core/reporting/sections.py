@@ -6,12 +6,16 @@ from dataclasses import dataclass, field
 
 @dataclass(frozen=True)
 class Chart:
+    """A drawing of numbers, which holds none of the users' text."""
+
     caption: str
     svg: bytes
 
 
 @dataclass(frozen=True)
 class Bar:
+    """One row of `Bars`. `text` is its value as shown, and `error` half of its interval."""
+
     label: str
     value: float
     text: str
@@ -28,6 +32,7 @@ class Bars:
     dots: bool = False
 
     def percent(self, value: float) -> str:
+        """Where a value lies along the axis, for a CSS width."""
         high = max(bar.value + bar.error for bar in self.bars)
         low = min(bar.value - bar.error for bar in self.bars) if self.dots else 0
         return f"{100 * max(value - low, 0) / (high - low or 1):.1f}"
@@ -35,6 +40,8 @@ class Bars:
 
 @dataclass(frozen=True)
 class Section:
+    """A heading with a sentence, figures and a list of facts."""
+
     title: str
     text: str
     figures: Sequence[Chart | Bars] = ()

@@ -70,6 +70,8 @@ _NOUNS = [
 
 @dataclass(frozen=True)
 class Shape:
+    """How much to generate. `probe` is roughly how many pairs `probe.txt` lists."""
+
     ratings: int
     users: int
     items: int
@@ -77,6 +79,7 @@ class Shape:
 
     @classmethod
     def like_netflix(cls, ratings: int) -> "Shape":
+        """All of the Prize's films, with its users and probe scaled to this many ratings."""
         share = ratings / 100_480_507
         return cls(ratings, max(round(480_189 * share), 1), 17_770, round(1_408_395 * share))
 
@@ -152,6 +155,7 @@ class World:
             yield item + 1, self.ids[user], rating, day.astype(np.int32)
 
     def titles(self) -> str:
+        """The text of `movie_titles.txt`, with invented names."""
         names = [f"The {adjective} {noun}" for adjective, noun in product(_ADJECTIVES, _NOUNS)]
         names = self.random.permutation(names).tolist()
         parts = ((names[at % len(names)], at // len(names) + 1) for at in range(self.shape.items))

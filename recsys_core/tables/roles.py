@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from recsys_core.runtime.errors import RecsysError, quoted, unknown
+from recsys_core.runtime.errors import Option, RecsysError, quoted, unknown
 
 _USERS = (
     "user customer cust reviewer rater member account student learner person visitor viewer client "
@@ -87,6 +87,7 @@ _NAMELESS = re.compile(r"(unnamed|v|x|c|col|column|field|var|index|)\d*")
 
 
 def plain(header: str) -> str:
+    """A name without its case, spaces and punctuation."""
     return re.sub(r"[\W_]", "", header.casefold())
 
 
@@ -130,7 +131,7 @@ def assign(
         _check_unique(name, header, roles)
     elif columns:
         raise RecsysError(
-            f"{name}: it has no header. Give the order, as in --columns item,user,rating."
+            f"{name}: it has no header. Give the order: {Option('columns', 'item,user,rating')}."
         )
     else:
         roles = dict(zip(IN_ORDER, range(_index_columns(header), width), strict=False))
@@ -139,7 +140,7 @@ def assign(
         example = ",".join(f"{role}=NAME" if header else role for role in needed)
         raise RecsysError(
             f"{name}: no column is clearly the {' or the '.join(missing)}; "
-            f"{found or f'it has {width} columns'}. Name them with --columns {example}."
+            f"{found or f'it has {width} columns'}. Name them with {Option('columns', example)}."
         )
     return roles
 
@@ -188,13 +189,13 @@ def _check_unique(name: str, header: Sequence[str], roles: dict[str, int]) -> No
         if role in roles and names.count(names[roles[role]]) > 1:
             raise RecsysError(
                 f"{name}: two columns are called {quoted(header[roles[role]])}. "
-                "Rename one, or give the order, as in --columns user,item,rating."
+                f"Rename one, or give the order, as in {Option('columns', 'user,item,rating')}."
             )
 
 
 def _role(text: str) -> str:
     if not (roles := by_header([text])):
-        raise unknown("--columns role", text, [*_SPELLINGS, "-"])
+        raise unknown("role", text, [*_SPELLINGS, "-"])
     return next(iter(roles))
 
 
@@ -203,7 +204,9 @@ def _by_order(columns: str, header: Sequence[str] | None, width: int) -> dict[st
     first = _index_columns(header) if len(listed) < width else 0
     roles = [(_role(text), first + at) for at, text in enumerate(listed) if plain(text)]
     if len(listed) > width or len(dict(roles)) < len(roles):
-        raise RecsysError(f"--columns {columns}: name each of the file's {width} columns once.")
+        raise RecsysError(
+            f"{Option('columns', columns)}: name each of the file's {width} columns once."
+        )
     return dict(roles)
 
 
@@ -215,5 +218,5 @@ def _by_name(columns: str, header: Sequence[str]) -> dict[str, int]:
             raise unknown("column", text, header)
         roles[_role(role)] = names.index(plain(text))
     if len(set(roles.values())) < len(roles):
-        raise RecsysError(f"--columns {columns}: give each role a column of its own.")
+        raise RecsysError(f"{Option('columns', columns)}: give each role a column of its own.")
     return roles

@@ -25,6 +25,7 @@ class AmbiguousDates(BadValue):
 
 
 def is_missing(text: str) -> bool:
+    """Whether a cell is empty, or spells that as programs do: `NA`, `NULL`, `nan`."""
     return text.strip().lower() in MISSING
 
 

@@ -19,6 +19,7 @@ from recsys_core import (
     FittedModel,
     Ids,
     Item,
+    Option,
     RecsysError,
     Registry,
     Rows,
@@ -46,7 +47,7 @@ class Pickles(CacheBuilder):
         state, train, test = snapshot.model.state, snapshot.train, snapshot.test
         if test is None:
             raise RecsysError(
-                "the pickles need a holdout. Give --holdout FILE or --split random:0.1."
+                f"the pickles need a holdout: {Option('holdout')} or {Option('split')}."
             )
         users, items = _keys(test.catalog.users), _keys(test.catalog.items)
         years = test.catalog.years

@@ -63,6 +63,7 @@ class _PlainUnpickler(pickle.Unpickler):
 
 
 def load_plain(path: Path) -> Any:
+    """The file's content, or a refusal that names what else it holds."""
     try:
         with path.open("rb") as file:
             return _PlainUnpickler(file, encoding="latin-1").load()

@@ -8,6 +8,8 @@ from recsys_core import Array, Evaluator, RecsysError, Scale, Score, option
 
 
 class Snapped(Evaluator):
+    """A metric that has a meaning only on a scale with steps."""
+
     higher_is_better = True
 
     def check(self, scale: Scale) -> None:

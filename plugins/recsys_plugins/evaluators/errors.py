@@ -1,3 +1,5 @@
+"""Metrics of how far predictions lie from the ratings."""
+
 import numpy as np
 
 from recsys_core import Array, Evaluator, Scale

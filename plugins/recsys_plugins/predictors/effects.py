@@ -1,3 +1,5 @@
+"""`effects`: a readable baseline. `terms.py` has each kind of effect."""
+
 from dataclasses import dataclass
 from typing import Annotated, Self
 
@@ -10,6 +12,8 @@ from recsys_plugins.predictors.terms import TERMS, Effect, Features, TermName
 
 @dataclass(frozen=True)
 class State:
+    """Each term's effect by the term's name, and what the terms group items by."""
+
     mean: float
     features: Features
     effects: dict[str, Effect]

@@ -1,3 +1,5 @@
+"""`mean`: the floor that any other predictor must beat."""
+
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,6 +9,8 @@ from recsys_core import Array, Dataset, Pairs, Predictor
 
 @dataclass(frozen=True)
 class State:
+    """The one number that is learnt."""
+
     mean: float
 
 

@@ -1,3 +1,5 @@
+"""`offsets`: the closed-form predictor behind expected files."""
+
 from dataclasses import dataclass
 from typing import Literal
 
@@ -10,6 +12,8 @@ TERMS = ("customer", "movie", "age")
 
 @dataclass(frozen=True)
 class State:
+    """The means and years behind the three terms, and the terms' weights."""
+
     mean: float
     customer_means: Array
     movie_means: Array
@@ -18,6 +22,7 @@ class State:
     weights: Array
 
     def terms(self, pairs: Pairs) -> list[Array]:
+        """The customer's offset, the movie's, and the movie's age, before weighting."""
         age = pairs.year - self.release_years.take(pairs.item)
         return [
             self.customer_means.take(pairs.user) - self.mean,

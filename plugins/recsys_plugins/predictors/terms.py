@@ -12,6 +12,7 @@ from recsys_core import (
     Array,
     Catalog,
     Dataset,
+    Option,
     Pairs,
     RecsysError,
     find,
@@ -36,6 +37,7 @@ class Features:
 
     @classmethod
     def of(cls, catalog: Catalog, terms: Sequence[str]) -> "Features":
+        """The combinations are slow to find, so only terms that use them get them."""
         wanted = any(name.endswith("genres") for name in terms)
         codes = catalog.genres.combinations[0] if wanted else np.zeros(len(catalog.years), np.int32)
         return cls(catalog.years, codes, catalog.users.unknown)
@@ -43,6 +45,8 @@ class Features:
 
 @dataclass(frozen=True)
 class Effect:
+    """One term as fitted: a value for each index, or for each of the sorted `keys`."""
+
     values: Array
     keys: Array | None = None
     shrink: float = 0.0
@@ -50,24 +54,29 @@ class Effect:
 
 @dataclass(frozen=True)
 class Term:
+    """One way to group ratings. `needs` names what the data must have for it."""
+
     needs: str = ""
 
     def check(self, name: str, train: Dataset) -> None:
+        """Refuse data that lacks what the term needs."""
         has = {
             "times": lambda: train.has_times,
             "genres": lambda: bool(train.catalog.genres.names),
             "release years": lambda: not np.isnan(train.catalog.years).all(),
         }
         if self.needs and not has[self.needs]():
-            remedy = "" if self.needs == "times" else ", or name a titles file with --items"
+            remedy = "" if self.needs == "times" else f", or name titles with {Option('items')}"
             raise RecsysError(
                 f"the term {name} needs {self.needs}, and this data has none. Leave it out{remedy}."
             )
 
     def fit(self, train: Dataset, residual: Array, shrink: float, features: Features) -> Effect:
+        """Each group's sum of residuals, over its count plus `shrink`."""
         raise NotImplementedError
 
     def at(self, effect: Effect, pairs: Pairs, features: Features) -> Array:
+        """The effect of each pair's group."""
         raise NotImplementedError
 
 
@@ -77,6 +86,8 @@ def _shrunk(sums: Array, counts: Array, shrink: float) -> Array:
 
 @dataclass(frozen=True)
 class ById(Term):
+    """One effect for each user, or for each item."""
+
     side: str = "item"
 
     def fit(self, train: Dataset, residual: Array, shrink: float, features: Features) -> Effect:
@@ -91,6 +102,8 @@ class ById(Term):
 
 @dataclass(frozen=True, kw_only=True)
 class ByKey(Term):
+    """One effect for each value that `key` takes in training. Any other value has 0."""
+
     key: Callable[[Pairs, Features], Array]
 
     def fit(self, train: Dataset, residual: Array, shrink: float, features: Features) -> Effect:

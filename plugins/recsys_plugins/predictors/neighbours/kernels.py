@@ -37,6 +37,8 @@ class Vote(NamedTuple):
 
 
 class Scratch(NamedTuple):
+    """One thread's working arrays, with a place for every row."""
+
     sums: Array
     touched: Array
     weights: Array

@@ -1,3 +1,5 @@
+"""`knn`: nearest neighbours, which are found when they are asked for."""
+
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -32,6 +34,8 @@ _DAMPING = 0.1
 
 @dataclass(frozen=True)
 class State:
+    """The ratings both ways round, and each row's mean, spread and norm of residuals."""
+
     rows: Rows
     columns: Rows
     baseline: Baseline

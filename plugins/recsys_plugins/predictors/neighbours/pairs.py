@@ -1,3 +1,5 @@
+"""`pairs`: a ridge regression on another predictor's errors."""
+
 from dataclasses import dataclass
 from typing import Literal
 
@@ -33,6 +35,8 @@ _DESIGN_ROWS = 1024
 
 @dataclass(frozen=True)
 class State:
+    """The base model, and each row's partners with their weights."""
+
     base: FittedModel
     errors: Rows
     """The base's training errors, by column."""

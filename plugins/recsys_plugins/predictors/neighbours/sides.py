@@ -29,4 +29,5 @@ def comparison_cost(rows: Rows, columns: Rows) -> Array:
 
 
 def row_name(by: Side, row: int, catalog: Catalog) -> str:
+    """A neighbour as an explanation shows it: a title, or a user's id."""
     return catalog.item_name(row) if by == "item" else f"user {catalog.users.labels[row]}"

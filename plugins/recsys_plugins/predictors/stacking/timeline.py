@@ -16,6 +16,8 @@ _ABSENT = -1e9
 
 @dataclass(frozen=True)
 class Timeline:
+    """Sparse rows of each user's dated ratings and errors, and when each item was first rated."""
+
     start: Array
     time: Array
     rating: Array
@@ -24,6 +26,7 @@ class Timeline:
 
     @classmethod
     def of(cls, train: Dataset, error: Array) -> "Timeline":
+        """`error` is each training rating less its baseline."""
         time = train.pairs.time
         timed = np.flatnonzero(time != NO_TIME)
         order = timed[np.lexsort((time[timed], train.user[timed]))]
@@ -33,6 +36,7 @@ class Timeline:
         return cls(start, time[order], train.rating[order], error[order].astype(np.float32), first)
 
     def regime(self, pairs: Pairs) -> Array:
+        """For each pair: `WITHIN`, `AFTER` or `UNTIMED`."""
         first, stop = self.start[pairs.user], self.start[pairs.user + 1]
         last = np.append(self.time, NO_TIME)[np.where(stop > first, stop - 1, -1)]
         timed = (pairs.time != NO_TIME) & (len(self.time) > 0)

@@ -12,6 +12,7 @@ _MOST_TREES, _PATIENCE = 1000, 30
 
 
 def lightgbm() -> ModuleType:
+    """The library, imported only to fit, or an error that says what to install."""
     try:
         import lightgbm as library
     except (ImportError, OSError) as error:
@@ -61,6 +62,7 @@ class Forest:
 
     @classmethod
     def joined(cls, forests: Sequence["Forest"], weight: float) -> "Forest":
+        """One forest that gives `weight` times the sum of these."""
         firsts = np.cumsum([0, *(len(forest.feature) for forest in forests)])
         placed = list(zip(forests, firsts, strict=False))
         feature = np.concatenate([forest.feature for forest in forests])
@@ -72,6 +74,7 @@ class Forest:
         )
 
     def predict(self, inputs: Array) -> Array:
+        """For each row of inputs, the sum of the leaves that it reaches."""
         out = np.zeros(len(inputs))
         cost = np.arange(len(inputs) + 1) * len(self.roots)
         over_rows(_walk, cost, inputs, self.roots, self.feature, self.value, self.children, out)
