@@ -89,10 +89,8 @@ class Catalog:
 
     def extended(self, other: "Catalog") -> "Catalog":
         """This catalogue, followed by the other's new ids, undescribed."""
-        users, items = (
-            self.users.extended(other.users.labels),
-            self.items.extended(other.items.labels),
-        )
+        users = self.users.extended(other.users.labels)
+        items = self.items.extended(other.items.labels)
         new = items.unknown - self.items.unknown
         return Catalog(
             users,

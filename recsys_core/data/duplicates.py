@@ -34,9 +34,7 @@ def _closed_spans(data: Dataset) -> list[slice]:
 
 
 def _superseded(data: Dataset, span: slice) -> Array:
-    kind: Any = (
-        np.uint32 if data.n_users * data.n_items < 2**32 else np.uint64
-    )  # 32 bits sort quicker
+    kind: Any = np.uint32 if data.n_users * data.n_items < 2**32 else np.uint64  # quicker to sort
     keys = data.user[span].astype(kind) * kind(data.n_items) + data.item[span].view(np.uint32)
     ordered = np.sort(keys)
     repeated = np.unique(ordered[1:][ordered[1:] == ordered[:-1]])

@@ -24,12 +24,8 @@ class Baseline:
         """Alternate item effects and user effects."""
         user, item = np.zeros(train.n_users), np.zeros(train.n_items)
         for _ in range(rounds):
-            item = _left(train, train.item, len(item), train.user, user) / (
-                train.item_counts + ITEM_SHRINK
-            )
-            user = _left(train, train.user, len(user), train.item, item) / (
-                train.user_counts + USER_SHRINK
-            )
+            item = _effects(train, train.item, train.item_counts + ITEM_SHRINK, train.user, user)
+            user = _effects(train, train.user, train.user_counts + USER_SHRINK, train.item, item)
         return cls(train.mean, user, item)
 
     def predict(self, pairs: Pairs) -> Array:
@@ -50,9 +46,9 @@ class Baseline:
         return float(np.sum(ratings - self.mean - self.item[items]) / (len(items) + USER_SHRINK))
 
 
-def _left(train: Dataset, group: Array, size: int, other: Array, effect: Array) -> Array:
-    """Each group's sum of what the mean and the other side's effect leave."""
-    sums, expected = np.zeros(size), train.mean + effect
+def _effects(train: Dataset, group: Array, divisor: Array, other: Array, effect: Array) -> Array:
+    """Each group's sum of what the mean and the other side's effect leave, over its divisor."""
+    sums, expected = np.zeros(size := len(divisor)), train.mean + effect
     for span in spans(len(train), max(1 << 17, size)):
         sums += np.bincount(group[span], train.rating[span] - expected.take(other[span]), size)
-    return sums
+    return np.asarray(sums / divisor)

@@ -39,13 +39,8 @@ def _chart(caption: str, axes: Axes) -> Chart:
 
 
 def _number(value: float, _position: int) -> str:
-    return (
-        f"{value / 1e6:g}M"
-        if value >= 1e6
-        else f"{value / 1e3:g}k"
-        if value >= 1e4
-        else f"{value:g}"
-    )
+    size, unit = (1e6, "M") if value >= 1e6 else (1e3, "k") if value >= 1e4 else (1, "")
+    return f"{value / size:g}{unit}"
 
 
 @matplotlib.rc_context(_STYLE)

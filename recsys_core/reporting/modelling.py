@@ -131,11 +131,7 @@ def _where_it_errs(split: Split, spec: str, errors: Array) -> Section:
     ):
         edges = np.array([0, 1, 5, 20, 50, 200, 1000, 5000])
         band = np.searchsorted(edges, counts.take(index, mode="clip"), side="right") - 1
-        names = [
-            "0",
-            *(f"{a:,} to {b - 1:,}" for a, b in pairwise(edges[1:])),
-            "5,000 or more",
-        ]
+        names = ["0", *(f"{a:,} to {b - 1:,}" for a, b in pairwise(edges[1:])), "5,000 or more"]
         figures.append(_by_group(f"RMSE by the {side}'s number of ratings", names, band, errors))
     if levels := train.scale.levels:
         names = [f"{level:g}" for level in levels]

@@ -20,52 +20,14 @@ from recsys_core.runtime.feedback import track
 
 _FIRST_DAY, _LAST_DAY = np.array(["1999-11-11", "2005-12-31"], "datetime64[D]").astype(int)
 _TASTES, _PARTS = 6, 4
-_ADJECTIVES = [
-    "Amber",
-    "Borrowed",
-    "Crooked",
-    "Distant",
-    "Eleventh",
-    "Forgetful",
-    "Gentle",
-    "Hollow",
-    "Idle",
-    "Jealous",
-    "Lunar",
-    "Marble",
-    "Naïve",
-    "Orphaned",
-    "Paper",
-    "Quiet",
-    "Rusty",
-    "Salted",
-    "Tidal",
-    "Unlikely",
-    "Velvet",
-    "Wandering",
-]
-_NOUNS = [
-    "Almanac",
-    "Ballroom",
-    "Café",
-    "Dirigible",
-    "Equator",
-    "Ferryman",
-    "Greenhouse",
-    "Harpsichord",
-    "Inkwell",
-    "Jubilee",
-    "Kitemaker",
-    "Lamplighter",
-    "Meridian",
-    "Notary",
-    "Orchard",
-    "Piñata",
-    "Quarry",
-    "Rooftop",
-    "Semaphore",
-    "Tramline",
-]
+_ADJECTIVES = (
+    "Amber Borrowed Crooked Distant Eleventh Forgetful Gentle Hollow Idle Jealous Lunar Marble "
+    "Naïve Orphaned Paper Quiet Rusty Salted Tidal Unlikely Velvet Wandering"
+)
+_NOUNS = (
+    "Almanac Ballroom Café Dirigible Equator Ferryman Greenhouse Harpsichord Inkwell Jubilee "
+    "Kitemaker Lamplighter Meridian Notary Orchard Piñata Quarry Rooftop Semaphore Tramline"
+)
 
 
 @dataclass(frozen=True)
@@ -94,20 +56,14 @@ class World:
         self.shape, self.random = shape, (random := np.random.RandomState(seed))
         # Netflix's median user has 96 ratings against a mean of 209; its median film 561 of 5,654.
         self.activity = random.lognormal(0, 1.2, shape.users).astype(np.float32)
-        self.counts = self._counts(
-            random.lognormal(0, 2.3 if shape.items > 1000 else 1.1, shape.items)
-        )
+        skew = 2.3 if shape.items > 1000 else 1.1
+        self.counts = self._counts(random.lognormal(0, skew, shape.items))
         self.ids = np.sort(random.choice(5 * shape.users, shape.users, replace=False)) + 1
         self.years = 2005 - random.exponential(12, shape.items).astype(int).clip(max=90)
-        self.joined = _LAST_DAY - (
-            (_LAST_DAY - _FIRST_DAY) * random.beta(1.2, 2.5, shape.users)
-        ).astype(int)
-        self.user_bias, self.item_bias = (
-            random.normal(0, 0.45, n) for n in (shape.users, shape.items)
-        )
-        self.tastes, self.styles = (
-            random.normal(0, 0.48, (n, _TASTES)) for n in (shape.users, shape.items)
-        )
+        tenure = (_LAST_DAY - _FIRST_DAY) * random.beta(1.2, 2.5, shape.users)
+        self.joined, sizes = _LAST_DAY - tenure.astype(int), (shape.users, shape.items)
+        self.user_bias, self.item_bias = (random.normal(0, 0.45, n) for n in sizes)
+        self.tastes, self.styles = (random.normal(0, 0.48, (n, _TASTES)) for n in sizes)
         self.moods = random.normal(0, 0.25, 1 << 16)
 
     def _counts(self, popularity: Array) -> Array:
@@ -131,39 +87,29 @@ class World:
             user = np.empty(0, int)
             while len(user) < count:
                 draws = np.sort(random.random_sample(2 * count)) * cumulative[-1]
-                user = np.unique(
-                    np.append(user, np.searchsorted(cumulative, draws)), return_counts=True
-                )[0]
+                user = np.append(user, np.searchsorted(cumulative, draws))
+                user = np.unique(user, return_counts=True)[0]  # which sorts, and is quicker
             user = random.permutation(user)[:count]
             released = np.datetime64(str(self.years[item]), "D").astype(int)
             first = np.maximum(self.joined[user], released)
             # People rate in sittings, a few weeks apart, and each sitting has its mood.
-            day = (
-                first
-                + ((_LAST_DAY - first) * random.random_sample(count) ** 2).astype(int) // 40 * 40
-            )
-            score = (
-                3.55
-                + self.user_bias[user]
-                + self.item_bias[item]
-                + self.tastes[user] @ self.styles[item]
-            )
-            score += (
-                self.moods[(user * 7919 + day) % len(self.moods)] + 0.006 * (day - released) / 365
-            )
+            waited = ((_LAST_DAY - first) * random.random_sample(count) ** 2).astype(int)
+            day = first + waited // 40 * 40
+            taste = self.tastes[user] @ self.styles[item]
+            mood = self.moods[(user * 7919 + day) % len(self.moods)]
+            score = 3.55 + self.user_bias[user] + self.item_bias[item] + taste
+            score += mood + 0.006 * (day - released) / 365
             rating = np.rint(score + random.normal(0, 0.6, count)).clip(1, 5).astype(np.int8)
             yield item + 1, self.ids[user], rating, day.astype(np.int32)
 
     def titles(self) -> str:
         """The text of `movie_titles.txt`, with invented names."""
-        names = [f"The {adjective} {noun}" for adjective, noun in product(_ADJECTIVES, _NOUNS)]
+        names = [f"The {a} {noun}" for a, noun in product(_ADJECTIVES.split(), _NOUNS.split())]
         names = self.random.permutation(names).tolist()
         parts = ((names[at % len(names)], at // len(names) + 1) for at in range(self.shape.items))
         titles = (name + (f", Part {part}" if part > 1 else "") for name, part in parts)
-        return "".join(
-            f"{at},{year},{title}\n"
-            for at, (year, title) in enumerate(zip(self.years, titles, strict=True), 1)
-        )
+        rows = zip(self.years, titles, strict=True)
+        return "".join(f"{at},{year},{title}\n" for at, (year, title) in enumerate(rows, 1))
 
 
 def write(

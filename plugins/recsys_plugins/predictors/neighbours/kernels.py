@@ -78,19 +78,19 @@ def _accumulate(
 @kernel
 def _compare(row: int, rows: Sparse, columns: Sparse, how: Similarity, scratch: Scratch) -> Array:
     """Put the row's similarities in `scratch.weights`, and return the rows that it overlaps."""
-    (start, index, value), (sums, touched, weights) = columns, scratch
-    own, work = range(rows[0][row], rows[0][row + 1]), 0
+    (own_start, own_columns, own_values), (start, index, value) = rows, columns
+    own, (sums, touched, weights), work = range(own_start[row], own_start[row + 1]), scratch, 0
     for entry in own:
-        column = rows[1][entry]
+        column = own_columns[entry]
         span, centre = slice(start[column], start[column + 1]), how.column_shift[column]
-        x = rows[2][entry] - centre - how.row_shift[row]
+        x = own_values[entry] - centre - how.row_shift[row]
         _accumulate(x, centre, index[span], value[span], how, sums)
         work += start[column + 1] - start[column]
 
     # Find the overlapping rows by the shorter way: all rows, or the same columns again.
     count, sparse = 0, work < len(weights)
     for entry in own if sparse else range(1):
-        column = rows[1][entry] if sparse else 0
+        column = own_columns[entry] if sparse else 0
         for at in range(start[column], start[column + 1]) if sparse else range(len(weights)):
             other = index[at] if sparse else at
             if sums[other, 0]:
@@ -113,10 +113,8 @@ def _similarity(sums: Array, other: int, how: Similarity, norms: float) -> float
     if how.kind == RESIDUAL:
         bottom = norms**2
     elif how.kind == PEARSON:
-        top = n * top - sums[other, 4] * sums[other, 5]
-        bottom = (n * sums[other, 2] - sums[other, 4] ** 2) * (
-            n * sums[other, 3] - sums[other, 5] ** 2
-        )
+        x, y = sums[other, 4], sums[other, 5]
+        top, bottom = n * top - x * y, (n * sums[other, 2] - x**2) * (n * sums[other, 3] - y**2)
     else:
         bottom = sums[other, 2] * sums[other, 3]
     if bottom <= 0:
@@ -167,12 +165,8 @@ def vote(
                 share = best[n] / total * departure / rule.spread[other] * rule.spread[row]
                 shift += share
                 if n < len(shown):
-                    shown[n, 0], shown[n, 1], shown[n, 2], shown[n, 3] = (
-                        other,
-                        best[n],
-                        rating,
-                        share,
-                    )
+                    shown[n, 0], shown[n, 1] = other, best[n]
+                    shown[n, 2], shown[n, 3] = rating, share
             out[asked[2][question]] = shift
         weights[row] = 0
         for other in overlapping:

@@ -84,9 +84,8 @@ class Knn(Predictor):
         for span in spans(len(train)):
             rating = train.rating[span]
             squares += totals(row[span], len(rows), np.square(rating - means[row[span]]))
-            norms += totals(
-                row[span], len(rows), np.square(rating - baseline.predict(train.pairs[span]))
-            )
+            residual = rating - baseline.predict(train.pairs[span])
+            norms += totals(row[span], len(rows), np.square(residual))
         # A row of equal ratings takes the spread of all ratings.
         overall = np.sqrt((squares + rows.counts * (means - train.mean) ** 2).sum() / len(train))
         spreads = np.where(squares > 1e-18, np.sqrt(squares / counts), overall or 1)
@@ -116,11 +115,8 @@ class Knn(Predictor):
             votes = self._votes(state, pairs, voters=person)
             return np.asarray(self._centre(replace(state, columns=person), pairs) + votes)
         norm = np.linalg.norm(ratings - state.baseline.predict(pairs[items]))
-        own = {
-            "means": ratings.mean(),
-            "spreads": ratings.std() or state.spreads[-1],
-            "norms": norm,
-        }
+        spread = ratings.std() or state.spreads[-1]
+        own = {"means": ratings.mean(), "spreads": spread, "norms": norm}
         changed = {name: np.append(getattr(state, name)[:-1], value) for name, value in own.items()}
         return self.predict(replace(state, rows=person, **changed), pairs)  # type: ignore[arg-type]
 
@@ -136,12 +132,10 @@ class Knn(Predictor):
         rows, columns = oriented(self.by, state.baseline.user, state.baseline.item)
         if kind in ("baseline", "residual"):
             return rows, columns + state.baseline.mean
-        centres: dict[str, Array | float] = {
-            "mean": state.means,
-            "zscore": state.means,
-            "none": state.baseline.mean,
-        }
-        return np.zeros(len(rows)) + centres.get(kind, 0), np.zeros(len(columns))
+        centre = (
+            state.means if kind in ("mean", "zscore") else state.baseline.mean * (kind == "none")
+        )
+        return np.zeros(len(rows)) + centre, np.zeros(len(columns))
 
     def _rule(self, state: State) -> kernels.Vote:
         k, damping = (20, _DAMPING) if self.similarity == "residual" else (40, 0.0)
@@ -160,14 +154,7 @@ class Knn(Predictor):
         asked, out = questions(self.by, pairs, len(state.rows)), np.zeros(len(pairs))
         work = comparison_cost(state.rows, state.columns) * (asked.counts > 0) + 1000 * asked.counts
         matrices = asked, state.rows, state.columns, state.columns if voters is None else voters
-        over_rows(
-            kernels.vote,
-            starts(work / 20),
-            *(matrix.arrays for matrix in matrices),
-            how,
-            self._rule(state),
-            out,
-            np.zeros((0, 4)) if shown is None else shown,
-            label="Comparing neighbours",
-        )
+        arrays, shown = (m.arrays for m in matrices), np.zeros((0, 4)) if shown is None else shown
+        arguments = *arrays, how, self._rule(state), out, shown
+        over_rows(kernels.vote, starts(work / 20), *arguments, label="Comparing neighbours")
         return out

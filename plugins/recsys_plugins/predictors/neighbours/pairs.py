@@ -120,17 +120,11 @@ class PairCorrection(Predictor):
     def explain(self, state: State, pair: Pairs, catalog: Catalog) -> list[Part]:
         row, column = oriented(self.by, pair.user[0], pair.item[0])
         errors = dict(zip(*(part.tolist() for part in state.errors.entries(column)), strict=True))
-        parts = [
-            Part(
-                f"{row_name(self.by, other, catalog)}, off by {errors[other]:+.2f}",
-                w * errors[other],
-                w,
-            )
-            for other, w in zip(
-                state.partners[row].tolist(), state.weights[row].tolist(), strict=True
-            )
-            if other in errors
-        ]
+        parts = []
+        for other, w in zip(state.partners[row].tolist(), state.weights[row].tolist(), strict=True):
+            if other in errors:
+                label = f"{row_name(self.by, other, catalog)}, off by {errors[other]:+.2f}"
+                parts.append(Part(label, w * errors[other], w))
         return state.base.parts(pair) + sorted(parts, key=lambda part: -abs(part.value))
 
     def summary(self, state: State) -> dict[str, float | str]:

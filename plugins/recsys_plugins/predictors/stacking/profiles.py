@@ -23,14 +23,8 @@ def profiles(train: Dataset, baseline: Baseline) -> tuple[Array, Array]:
 
         centred = train.rating - train.mean
         spread = np.sqrt((mean(np.square(centred)) - np.square(mean(centred))).clip(0))
-        columns = [
-            counts,
-            mean(centred),
-            spread,
-            effect,
-            mean(np.square(error)),
-            mean(np.log(partner_counts)),
-        ]
+        unexplained, popularity = mean(np.square(error)), mean(np.log(partner_counts))
+        columns = [counts, mean(centred), spread, effect, unexplained, popularity]
         return columns + [mean(level == at) for at in range(bins)]
 
     users = side(train.user, train.user_counts, baseline.user, train.item_counts[train.item])
