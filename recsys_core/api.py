@@ -103,10 +103,17 @@ def tune(
 
 
 def report(
-    data: Any, output: str | Path = "report.html", predictors: Sequence[str] = (), **options: Any
+    data: Any,
+    output: str | Path = "report.html",
+    predictors: Sequence[str] = (),
+    *,
+    force: bool = False,
+    **options: Any,
 ) -> Path:
     """Write one self-contained HTML page on the data and on how well models predict it."""
     from recsys_core.reporting.page import write_report  # it loads matplotlib
 
-    write_report(plan(_checked(data, options), rule=defaults.SPLIT), predictors, Path(output))
+    write_report(
+        plan(_checked(data, options), rule=defaults.SPLIT), predictors, Path(output), force=force
+    )
     return Path(output)

@@ -29,6 +29,7 @@ app = typer.Typer(
 )
 
 Json = Annotated[bool, typer.Option("--json", help="Print a JSON list with one object per row.")]
+Force = Annotated[bool, typer.Option("--force", help="Replace a file of another kind.")]
 Count = Annotated[int, typer.Option("-n", help="How many items.")]
 Cluster = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run on a Dask scheduler.")]
 

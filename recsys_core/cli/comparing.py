@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from recsys_core.cli import output
-from recsys_core.cli.app import DATA, HOLDOUT, SETUP, Cluster, Json, command, options_of
+from recsys_core.cli.app import DATA, HOLDOUT, SETUP, Cluster, Force, Json, command, options_of
 from recsys_core.plugins import defaults
 from recsys_core.runtime.feedback import log, printable
 
@@ -113,9 +113,10 @@ def report(
     given: dict[str, Any],
     file: Annotated[Path, typer.Option("--output", "-o", help="The page.")] = Path("report.html"),
     predictors: Predictors = None,
+    force: Force = False,
 ) -> None:
     """Write one HTML page on the data and the models; -p adds models."""
     from recsys_core import api
 
-    api.report(given.pop("data", None), file, predictors or (), **given)
+    api.report(given.pop("data", None), file, predictors or (), force=force, **given)
     log.info("wrote %s", file)

@@ -12,13 +12,13 @@ from recsys_core.cli.app import (
     FITTED,
     HOLDOUT,
     SETUP,
+    Force,
     Json,
     command,
     options_of,
     predictor_option,
 )
 from recsys_core.plugins import defaults
-from recsys_core.runtime.atomic import check_target
 from recsys_core.runtime.errors import RecsysError
 from recsys_core.runtime.feedback import log, printable
 
@@ -79,6 +79,7 @@ def accept(
         float | None, typer.Option(help="Check only the blocks, the line counts and our RMSE.")
     ] = None,
     update: Annotated[bool, typer.Option("--update", help="Rewrite the .out files.")] = False,
+    force: Force = False,
     decimals: Decimals = None,
 ) -> None:
     """Run each X.in and compare with X.out. Exit 1 on a difference."""
@@ -87,7 +88,7 @@ def accept(
     own = {"tolerance": tolerance, "max_rmse": max_rmse, "decimals": decimals}
     given |= {name: value for name, value in own.items() if value is not None}
     failed = False
-    for verdict in acceptance.accept(paths, given, update=update):
+    for verdict in acceptance.accept(paths, given, update=update, force=force):
         print(printable("\n  ".join([f"{verdict.probe}: {verdict.status}", *verdict.details])))
         failed |= verdict.status == "failed"
     if failed:
@@ -100,24 +101,25 @@ def build(
     file: Annotated[
         Path | None, typer.Option("--output", "-o", help="Write a model file; needs -p.")
     ] = None,
+    force: Force = False,
     as_json: Json = False,
 ) -> None:
     """Fill the caches, and print what was fitted."""
     from recsys_core.experiments.planning import plan
-    from recsys_core.models.files import save_model
+    from recsys_core.models.files import check_model_target, save_model
 
     options, workspace = options_of(given)
     if file and not options.predictor:
         example = defaults.PREDICTOR["predict"]
         raise RecsysError(f"--output needs a predictor. Add one, such as -p {example}.")
     if file:
-        check_target(file, (".npz",))
+        check_model_target(file, force=force)
     predictor = workspace.registry.predictors.make(options.predictor or defaults.PREDICTOR["build"])
     experiment = plan(options, workspace, own_probe=not file)
     model = experiment.model(predictor)
     held_out = len(experiment.answers().keys)
     if file:
-        save_model(model, file)
+        save_model(model, file, force=force)
         log.info("wrote %s", file)
     facts = model.summary() | {"held out": held_out}
     if as_json:

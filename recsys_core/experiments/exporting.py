@@ -7,6 +7,7 @@ from recsys_core.plugins import defaults
 from recsys_core.plugins.blame import blamed
 from recsys_core.plugins.contracts import Snapshot
 from recsys_core.queries.model import Model
+from recsys_core.runtime.atomic import move
 from recsys_core.runtime.errors import Option, RecsysError
 from recsys_core.runtime.scratch import scratch_folder
 
@@ -31,4 +32,4 @@ def export(
         if not force and (taken := [str(path) for path in moves.values() if path.exists()]):
             remedy = f"Overwrite with {Option('force', True)}."
             raise RecsysError(f"{', '.join(taken)}: already there. {remedy}")
-        return [draft.replace(path) for draft, path in moves.items()]
+        return [move(draft, path) for draft, path in moves.items()]

@@ -34,3 +34,10 @@ def open_container(file: IO[bytes]) -> tuple[dict[str, Any], Callable[[str], Arr
             f"{VERSION}. Upgrade recsys."
         )
     return upgraded(manifest), arrays.__getitem__
+
+
+def is_container(path: Path) -> bool:
+    """Whether the file is ours, though perhaps damaged: a zip that starts with the manifest."""
+    with path.open("rb") as file:
+        head = file.read(64)
+    return head.startswith(b"PK") and head[30:].startswith(f"{_MANIFEST}.npy".encode())

@@ -8,18 +8,25 @@ from pathlib import Path
 from typing import IO, Any
 
 from recsys_core.data.dataset import Dataset, History
+from recsys_core.models.container import is_container
 from recsys_core.models.fitted import FittedModel
 from recsys_core.models.packing import Packer, Unpacker
 from recsys_core.plugins.blame import blamed
 from recsys_core.plugins.registry import Registry
-from recsys_core.runtime.atomic import replacing
+from recsys_core.runtime.atomic import check_target, replacing
 from recsys_core.runtime.errors import RecsysError
 
 _READ_AT_ONCE = 16 << 20  # bytes
 
 
-def save_model(model: FittedModel, path: Path) -> None:
+def check_model_target(path: Path, *, force: bool) -> None:
+    """Refuse a place where a model cannot go, or where it would replace something else."""
+    check_target(path, "a model file", is_container, force=force)
+
+
+def save_model(model: FittedModel, path: Path, *, force: bool = False) -> None:
     """Write the model and its history as one container, atomically."""
+    check_model_target(path, force=force)
     packer = Packer({"model": model} | ({"history": model.history} if model.load_history else {}))
     with replacing(path) as draft:
         packer.write(draft)

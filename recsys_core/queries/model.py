@@ -60,9 +60,9 @@ class Model(FittedModel):
         rows = explaining.explain(self, user, self.titles.find(item), time)
         return _frame(rows, explaining.COLUMNS)
 
-    def save(self, path: str | Path) -> None:
-        """Write one self-contained `.npz` file."""
-        save_model(self, Path(path))
+    def save(self, path: str | Path, *, force: bool = False) -> None:
+        """Write one self-contained `.npz` file. Only if forced does it replace another kind."""
+        save_model(self, Path(path), force=force)
 
     @cached_property
     def titles(self) -> "TitleIndex":

@@ -14,9 +14,11 @@ from recsys_core.runtime.atomic import check_target, replacing
 from recsys_core.runtime.feedback import track
 
 
-def write_report(experiment: Experiment, predictors: Sequence[str], path: Path) -> None:
+def write_report(
+    experiment: Experiment, predictors: Sequence[str], path: Path, *, force: bool
+) -> None:
     """Write the page atomically. `predictors` join the ladder, and are checked first."""
-    check_target(path, (".html", ".htm"))
+    check_target(path, "a report", _is_report, force=force)
     for spec in predictors:
         experiment.workspace.registry.predictors.make(spec)
     sections = chain(
@@ -35,3 +37,8 @@ def write_report(experiment: Experiment, predictors: Sequence[str], path: Path) 
     )
     with replacing(path) as draft:
         draft.write_text(page, encoding="utf-8")
+
+
+def _is_report(path: Path) -> bool:
+    with path.open("rb") as file:
+        return b"<title>Ratings report: " in file.read(1000)

@@ -13,11 +13,11 @@ from pydantic import TypeAdapter, ValidationError
 from recsys_core.experiments.downloads import movielens_name
 from recsys_core.experiments.options import Options
 from recsys_core.experiments.workspace import Workspace
-from recsys_core.running.comparing import differences, expected_text, output_lines
+from recsys_core.running.comparing import differences, expected_text, is_output, output_lines
 from recsys_core.running.probes import read_probe
 from recsys_core.running.probing import start_run
 from recsys_core.running.runner import nonempty
-from recsys_core.runtime.atomic import replacing
+from recsys_core.runtime.atomic import check_target, replacing
 from recsys_core.runtime.errors import Option, RecsysError, unknown
 from recsys_core.tables.text import Text
 
@@ -41,13 +41,17 @@ class Verdict:
     details: list[str] = field(default_factory=list)
 
 
-def accept(paths: Sequence[Path], given: Mapping[str, Any], *, update: bool) -> Iterator[Verdict]:
+def accept(
+    paths: Sequence[Path], given: Mapping[str, Any], *, update: bool, force: bool
+) -> Iterator[Verdict]:
     """`given` holds options that override those of an `accept.toml` beside each file."""
     replaced = {name for key in given for name in _REPLACES.get(key, ())}
     for probe in _probes(paths):
         kept = {
             k: v for k, v in _settings(probe.parent / "accept.toml").items() if k not in replaced
         }
+        if update:
+            check_target(probe.with_suffix(".out"), "an expected file", is_output, force=force)
         yield _verdict(probe, kept | dict(given), update)
 
 

@@ -14,6 +14,7 @@ from recsys_core.tables.text import Text
 from recsys_core.tables.unpacking import Unzip
 from recsys_core.tables.values import number
 
+_PADDING = ' \t",;|'
 _FOOTER = re.compile(r"rmse\b[\s:=,;\"]*(\S+?)\"?", re.IGNORECASE)
 
 
@@ -31,7 +32,7 @@ def output_lines(text: str, name: object = "our output") -> list[Line]:
     """The lines that count, without blank ones and titles."""
     lines: list[Line] = []
     for at, written in enumerate(text.split("\n"), 1):
-        if not (bare := written.strip(' \t",;|')):
+        if not (bare := written.strip(_PADDING)):
             continue
         if footer := _FOOTER.fullmatch(bare):
             line = Line("footer", bare, number(footer[1]), at)
@@ -47,6 +48,16 @@ def output_lines(text: str, name: object = "our output") -> list[Line]:
                 f"Correct it, or rewrite the file with {Option('update')}."
             )
     return lines
+
+
+def is_output(path: Path) -> bool:
+    """Whether the file starts as a run's output does: perhaps a title, and then a `movie:` line."""
+    try:
+        lines = Text.of_file(path).head().data.decode().split("\n")
+    except RecsysError:
+        return False
+    written = [bare for line in lines if (bare := line.strip(_PADDING))]
+    return not written or any(line.endswith(":") for line in written[:5])
 
 
 def expected_text(path: Path, unzip: Unzip) -> str:

@@ -72,19 +72,20 @@ def test_four_runs_at_once_agree_and_fit_once(spawn, write, root):
 
 
 def test_a_full_disk_costs_only_time_and_loses_no_model(
-    cli, monkeypatch, probe, expected, cache_dir, write
+    cli, monkeypatch, probe, expected, cache_dir
 ):
     def full(file, **_):
         file.write(b"PK")
         raise OSError(errno.ENOSPC, "No space left on device")
 
+    cli("build", "-p", "mean", "--output", "model.npz", "--cache-dir", "elsewhere")
+    earlier = Path("model.npz").read_bytes()
     monkeypatch.setattr(np, "savez", full)
     result = cli("run", stdin=probe)
     assert (result.out, result.err.count("No space left")) == (expected, 1)
     assert not [*cache_dir.glob("*.npz"), *cache_dir.glob("*.draft")]
-    earlier = write("model.npz", "an earlier model")
-    assert cli("build", "-p", "mean", "--output", earlier).refused("model.npz", "No space")
-    assert earlier.read_text() == "an earlier model"
+    assert cli("build", "-p", "mean", "--output", "model.npz").refused("model.npz", "No space")
+    assert Path("model.npz").read_bytes() == earlier
 
 
 def test_a_cache_folder_that_cannot_be_written_costs_only_time(cli, write, probe, expected):
