@@ -40,7 +40,7 @@ def recommend(
     if ratings:
         batches = [recommending.for_person(model, model.titles, ratings, n, genre or ())]
     else:
-        batches = recommending.for_users(model, user or None, n, genre or (), tasks)
+        batches = recommending.for_users(model, user or ..., n, genre or (), tasks)
     if as_json:
         output.print_json(batches)
     elif everyone:

@@ -28,8 +28,9 @@ def id_text(value: object) -> str:
 
 
 def cell_text(value: object) -> str:
-    """A typed cell as text, which is empty for None and NaN."""
-    return "" if value is None or (isinstance(value, float) and value != value) else id_text(value)
+    """A typed cell as text, which is empty for None, NaN, and pandas' NA and NaT."""
+    missing = value is None or (not isinstance(value, str) and str(value) in ("nan", "<NA>", "NaT"))
+    return "" if missing else id_text(value)
 
 
 @dataclass(eq=False)

@@ -33,20 +33,20 @@ class Model(FittedModel):
 
     def recommend(
         self,
-        user: Any = None,
+        user: Any = ...,
         n: int = 10,
         *,
         ratings: Mapping[Any, float] | None = None,
         genre: str | list[str] | None = None,
     ) -> "pd.DataFrame":
-        """The best unseen items for one user, several, all (None), or a new person's `ratings`."""
+        """The best unseen items for one user, several, all (left out), or a new person's `ratings`."""
         from recsys_core.queries import recommending  # it loads numba
 
         genres = [genre] if isinstance(genre, str) else genre or []
         if ratings is None:
             batches = recommending.for_users(self, user, n, genres)
             return _frame([row for rows in batches for row in rows], recommending.COLUMNS)
-        if user is not None:
+        if user is not ... and user is not None:
             raise RecsysError("give a user or a new person's ratings, not both.")
         rows = recommending.for_person(self, self.titles, ratings, n, genres)
         return _frame(rows, recommending.COLUMNS)

@@ -1,6 +1,6 @@
 """Recommendations with ids and titles."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from numbers import Real
 from typing import TYPE_CHECKING, Any
@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from recsys_core.data.arrays import Array, spans
-from recsys_core.data.ids import id_text
+from recsys_core.data.ids import cell_text
 from recsys_core.data.rows import Rows
 from recsys_core.models import ranking
 from recsys_core.models.fitted import FittedModel
@@ -29,7 +29,7 @@ _ROWS_IN_A_TASK = 200_000
 def for_users(
     model: FittedModel, users: Any, n: int, genres: Sequence[str] = (), tasks: TaskMap = local_map
 ) -> Iterator[list[dict[str, Any]]]:
-    """Rows with `COLUMNS` for these users or for all (None), a batch of users at a time."""
+    """Rows with `COLUMNS` for these users or for all (`...`), a batch of users at a time."""
     check_length(n)
     allowed, (labels, index) = _allowed(model, genres), _users(model, users)
     size = max(1, min(_USERS_IN_A_TASK, _ROWS_IN_A_TASK // min(n, len(allowed))))
@@ -55,10 +55,12 @@ def for_person(
 
 def _users(model: FittedModel, users: Any) -> tuple[list[str], Array]:
     ids, counts = model.catalog.users, model.user_counts
-    if users is None:
+    if users is ...:
         index = np.flatnonzero(counts)
         return ids.take(index), index
-    labels = [id_text(user) for user in ([users] if np.isscalar(users) else users)]
+    several = isinstance(users, Iterable) and not isinstance(users, str | bytes)
+    if "" in (labels := list(map(cell_text, users if several else [users]))):
+        raise RecsysError("a user is missing: None, NaN or empty. For everyone, leave user out.")
     index = ids.locate(labels)
     if strangers := np.count_nonzero(counts[index] == 0):
         who = f"user {quoted(labels[0])}" if len(labels) == 1 else plural(int(strangers), "user")

@@ -173,3 +173,9 @@ def test_a_table_in_a_pipe_keeps_each_row_whole_on_one_line(cli, frame):
     frame.assign(title=(title := "A [bold]long[/bold] :smile: title " * 20).strip()).to_csv("r.csv")
     _, *rows = cli("recommend", "-d", "r.csv", "--user", "u1", "-n", 3).out.splitlines()
     assert [title in row for row in rows] == [True] * 3
+
+
+@pytest.mark.parametrize("user", [None, np.nan, np.float32("nan"), pd.NA, ["u1", None]])
+def test_a_missing_user_is_refused_and_never_means_everyone(frame, user):
+    with pytest.raises(RecsysError, match="a user is missing"):
+        recsys_core.fit(frame, "mean").recommend(user)
