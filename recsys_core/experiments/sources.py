@@ -105,7 +105,7 @@ class OnDisk:
             return downloads.fetch(name, self._cache, self._scratch)
         raise RecsysError(
             f"{data}: no such file or folder. Give a path, or one of the MovieLens names "
-            f"{', '.join(f'ml-{size}' for size in downloads.SIZES)}."
+            f"{', '.join(downloads.MD5_SUMS)}."
         )
 
 

@@ -6,13 +6,16 @@ import signal
 import tarfile
 import threading
 import zipfile
+from contextlib import contextmanager
 from functools import partial
 from http.server import HTTPServer, SimpleHTTPRequestHandler
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
 import recsys_core
+from recsys_core.experiments import downloads
 from recsys_core.experiments.sources import SAMPLE
 
 
@@ -53,41 +56,66 @@ def test_an_archive_that_expands_too_far_is_refused(cli):
 
 @pytest.fixture
 def site(write, monkeypatch):
-    """A loopback server with a generated ml-1m.zip. Yields the paths that were asked for."""
-    write("ml-1m/ratings.dat", "1::1::5::978300760\n2::1::3::978300761\n")
-    archive = Path(shutil.make_archive("site/ml-1m", "zip", ".", "ml-1m"))
-    shutil.rmtree("ml-1m")
-    write(
-        "site/ml-1m.zip.md5", f"MD5 (ml-1m.zip) = {hashlib.md5(archive.read_bytes()).hexdigest()}\n"
-    )
-    asked = []
+    """A loopback server with a generated archive under two names, and the paths asked for."""
+    write("ml/ratings.dat", "1::1::5::978300760\n2::1::3::978300761\n")
+    archive = Path(shutil.make_archive("site/ml-latest-small", "zip", ".", "ml"))
+    md5 = hashlib.md5(archive.read_bytes()).hexdigest()
+    shutil.copy(archive, "site/ml-1m.zip")
+    for name in ("ml-1m", "ml-latest-small"):
+        write(f"site/{name}.zip.md5", f"MD5 ({name}.zip) = {md5}\n")
+    site = SimpleNamespace(asked=[], failures=0, md5=md5)
 
     class Handler(SimpleHTTPRequestHandler):
-        def log_message(self, *_):
-            asked.append(self.path)
+        def do_GET(self):
+            site.asked.append(self.path)
+            site.failures -= 1
+            self.send_error(503) if site.failures >= 0 else super().do_GET()
 
+        def log_message(self, *_):
+            pass
+
+    monkeypatch.setattr("pooch.core.time.sleep", lambda _: None)
     with HTTPServer(("127.0.0.1", 0), partial(Handler, directory=archive.parent)) as server:
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         monkeypatch.setenv("RECSYS_MOVIELENS_URL", f"http://127.0.0.1:{server.server_port}")
         monkeypatch.setenv("no_proxy", "127.0.0.1")
-        yield asked
+        yield site
         server.shutdown()
 
 
 def test_a_movielens_name_is_downloaded_once_and_again_if_damaged(cli, site, cache_dir):
-    assert cli("build", "-d", "ml-1m", "--json").rows[0]["ratings"] == 2
-    assert len(recsys_core.load("1m")) == 2
-    assert site == ["/ml-1m.zip.md5", "/ml-1m.zip"]
+    assert cli("build", "-d", "ml-latest-small", "--json").rows[0]["ratings"] == 2
+    assert len(recsys_core.load("latest-small")) == 2
+    assert site.asked == ["/ml-latest-small.zip.md5", "/ml-latest-small.zip"]
     next(cache_dir.glob("download-*")).write_bytes(b"damaged")
-    assert len(recsys_core.load("ml-1m")) == 2
-    assert len(site) == 4
+    assert len(recsys_core.load("ml-latest-small")) == 2
+    assert len(site.asked) == 4
 
 
 def test_a_failed_download_is_refused_and_not_kept(cli, site, write, cache_dir):
-    write("site/ml-1m.zip.md5", "0" * 32)
-    assert cli("build", "-d", "ml-1m").refused("ml-1m.zip", "checksum")
+    write("site/ml-latest-small.zip.md5", "0" * 32)
+    assert cli("build", "-d", "ml-latest-small").refused("ml-latest-small.zip", "checksum")
     assert cli("build", "-d", "ml-25m").refused("ml-25m.zip", "404")
     assert not list(cache_dir.glob("download-*"))
+
+
+def test_a_mirror_cannot_vouch_for_a_set_whose_sum_is_built_in(cli, site):
+    assert cli("build", "-d", "ml-1m").refused("ml-1m.zip", "checksum")
+
+
+def test_a_download_is_tried_again_and_shows_its_progress(site, monkeypatch):
+    bars = []
+
+    @contextmanager
+    def progress(label, total):
+        yield lambda amount: bars.append((label, total))
+
+    monkeypatch.setattr(downloads, "progress", progress)
+    monkeypatch.setitem(downloads.MD5_SUMS, "ml-1m", site.md5)
+    site.failures = 2
+    assert len(recsys_core.load("ml-1m")) == 2
+    assert site.asked == ["/ml-1m.zip"] * 3
+    assert set(bars) == {("Downloading ml-1m.zip", Path("site/ml-1m.zip").stat().st_size)}
 
 
 @pytest.mark.skipif(os.name == "nt", reason="needs SIGTERM")
