@@ -39,7 +39,7 @@ class Model(FittedModel):
         ratings: Mapping[Any, float] | None = None,
         genre: str | list[str] | None = None,
     ) -> "pd.DataFrame":
-        """The best unseen items for one user, several, all (left out), or a new person's `ratings`."""
+        """The best unseen items for one user, several, all (left out), or someone's `ratings`."""
         from recsys_core.queries import recommending  # it loads numba
 
         genres = [genre] if isinstance(genre, str) else genre or []

@@ -84,7 +84,8 @@ def probe_text(test: Dataset) -> Iterator[str]:
     for item in np.flatnonzero(test.item_counts).tolist():
         customers = users.take(rows.entries(item)[0])
         if not "".join(customers).isalnum():
-            customers = list(map(probe_cell, customers))
+            # Without a time, even a missing one, an id that ends in a colon would be a movie.
+            customers = [probe_cell(label) + ",NA" * label.endswith(":") for label in customers]
         yield f"{probe_cell(items.labels[item])}:\n" + "\n".join(customers) + "\n"
 
 
@@ -110,9 +111,9 @@ def read_probe(blocks: Iterable[Block], dates: str | None = None) -> Iterator[Pr
 
 
 def _parse(block: Block, movie: str, clock: Clock) -> Probe:
-    data, separator = block.data, ","
+    data = block.data
     if not (movie or data.partition(b"\n")[0].endswith(b":")) or _is_untidy(data):
-        data, separator = _tidied(block, opened=bool(movie)), "\t"
+        return _parse_untidy(block, movie, clock)
     lines = data.decode().split("\n")[:-1]
     raw = np.frombuffer(data, np.uint8)
     last = raw[np.flatnonzero(raw == ord("\n")) - 1]
@@ -121,10 +122,9 @@ def _parse(block: Block, movie: str, clock: Clock) -> Probe:
     movies = [movie, *(line[:-1] for line in compress(lines, is_movie.tolist()))]
     customers = list(compress(lines, is_customer.tolist()))
     time = np.full(len(customers), NO_TIME)
-    if customers and separator.encode() in data:
-        cells = [line.partition(separator) for line in customers]
-        customers, written = [cell[0] for cell in cells], [cell[2] for cell in cells]
-        time = _times(written, clock)
+    if b"," in data:
+        cells = [line.partition(",") for line in customers]
+        customers, time = [cell[0] for cell in cells], _times([cell[2] for cell in cells], clock)
     return Probe(movies, np.cumsum(is_customer)[is_movie], customers, time)
 
 
@@ -143,20 +143,20 @@ def _is_untidy(data: bytes) -> bool:
     return data[:1] in b",:" or b"\n:" in data or (b"," in data and bool(_COMMA.search(data)))
 
 
-def _tidied(block: Block, opened: bool) -> bytes:
-    """The block with clean ids, a tab before each time, and any title left out."""
-    lines = []
+def _parse_untidy(block: Block, movie: str, clock: Clock) -> Probe:
+    """A line at a time, with clean ids, and any title left out."""
+    movies, opens, customers, written = [movie], [], [], []
     for at, line in enumerate(block.data.decode().split("\n")[:-1]):
         first, rest = _cells(line)
-        if first is None or (not first.rstrip(":") and (first or rest)):
+        if first is None or (first, rest) == (":", "") or (rest and not first):
             raise RecsysError(
                 f"{block.place(at)}: {quoted(line)} is not a probe line. "
                 "Write 'movie:', 'customer' or 'customer,time'."
             )
         if first.endswith(":") and not rest:
-            opened = True
-            lines.append(clean_id(first[:-1]) + ":")
-        elif first and not opened:
+            movies.append(clean_id(first[:-1]))
+            opens.append(len(customers))
+        elif first and not movies[-1]:
             if " " not in first and not first.startswith("#"):
                 raise RecsysError(
                     f"{block.place(at)}: {quoted(line)} comes before any movie. Put a line such "
@@ -164,8 +164,9 @@ def _tidied(block: Block, opened: bool) -> bytes:
                 )
             log.warning("%s: skipped the title %s", block.place(at), quoted(line))
         elif first:
-            lines.append(f"{clean_id(first)}\t{rest}")
-    return "".join(line + "\n" for line in lines).encode()
+            customers.append(clean_id(first))
+            written.append(rest)
+    return Probe(movies, np.array(opens, np.int64), customers, _times(written, clock))
 
 
 def _cells(line: str) -> tuple[str | None, str]:

@@ -111,3 +111,24 @@ def test_each_front_end_spells_an_option_its_own_way(cli, ratings):
     assert cli("build", "-d", ratings, "--min-item-ratings", 99).refused("--min-item-ratings or")
     with pytest.raises(RecsysError, match="Lower min_item_ratings= or"):
         recsys_core.load(ratings, min_item_ratings=99)
+
+
+AWKWARD = [
+    "a b", "12 34", "a:b", "a:", ":", "a: b:", "12:30", "x,y", 'q"', '"', "#a", "# b", "1 2005-01-01",
+    "a::b", "a;b|c", "-", "a\tb", "'=1", "Film, The: Part 2 (1999)", "1,0", "a\x0bb",
+]  # fmt: skip
+
+
+@pytest.mark.parametrize("label", AWKWARD)
+def test_run_and_holdouts_take_any_probe_that_split_prints(cli, write, label):
+    rows = [(user, item, 3) for item in (label, "x") for user in (label, "u", "v")]
+    pd.DataFrame(rows, columns=["user", "item", "rating"]).to_parquet("r.parquet")
+    pd.DataFrame(rows[:4], columns=["user", "item", "rating"]).to_parquet("held.parquet")
+    probe = write("p.in", cli("split", "-d", "r.parquet", "--holdout", "held.parquet").out)
+    for holdout in ("stdin", probe):
+        result = cli("run", "-d", "r.parquet", "--holdout", holdout, stdin=probe.read_bytes())
+        assert (result.out.count("3.0\n"), "no held-out" in result.err) == (4, False), result.err
+    asked = cli("predict", probe, "-d", "r.parquet", "-p", "mean", "--json").rows
+    assert len({(row["user"], row["item"]) for row in asked}) == 4
+    assert cli("accept", probe, "-d", "r.parquet", "--update").code == 0
+    assert cli("accept", probe, "-d", "r.parquet", "--max-rmse", 1).code == 0

@@ -84,5 +84,5 @@ def _last_movie(blocks: Iterable[Block]) -> str:
         while (colon := data.rfind(b":", 0, start)) >= 0:
             start = data.rfind(b"\n", 0, colon) + 1
             if head := BLOCK_HEAD.fullmatch(data[start : data.index(b"\n", colon)].decode()):
-                return head[1]
+                return head[1] or head[2]
     return ""

@@ -11,8 +11,8 @@ from recsys_core import NUMBER, Block, RecsysError, limits, number, roles
 
 SEPARATORS = ("::", "\t", ";", ",", "|", " ")
 UNIT = "\x1f"  # stands in for `::`, as parsers take one character
-BLOCK_HEAD = re.compile(r"""[ \t"]*([^\s:,;|"]+)[ \t]*:[\s",;|]*""")
-"""A `movie:` line, as it is or as a spreadsheet saves it."""
+BLOCK_HEAD = re.compile(r"""[ \t"]*([^\s:,;|"]+)[ \t]*:[\s",;|]*|"((?:[^"]|"")+)":\s*""")
+"""A `movie:` line, as it is, as a spreadsheet saves it, or with its id in quotes."""
 _SAMPLE_LINES = 200
 
 
