@@ -4,14 +4,17 @@ import hashlib
 import marshal
 import os
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import TypeVar
 
 from recsys_core.cache.store import Cache, digest_of
 from recsys_core.models.packing import Packer
 from recsys_core.runtime.errors import RecsysError
 from recsys_core.runtime.threads import thread_map
 from recsys_core.tables.text import open_file
+
+T = TypeVar("T")
 
 _SETTLED_SECONDS = 2  # a file's times are coarse: a later edit within this might not show
 _SMALL_BYTES = 4 << 20
@@ -27,18 +30,40 @@ def value_digest(value: object) -> str:
     return digest.hexdigest()
 
 
-def file_digest(paths: Sequence[Path], cache: Cache) -> str:
-    """A digest of these files' content. It is remembered while their metadata stands."""
+class FileDigest:
+    """The digest of some files' content, which can tell later whether it still describes them."""
+
+    def __init__(self, paths: Sequence[Path], cache: Cache) -> None:
+        self._paths, self._marks = paths, _marks(paths)
+        changed = max((mark[-1] for mark in self._marks), default=0) / 1e9
+        self._settled = os.name != "nt" and time.time() - changed > _SETTLED_SECONDS
+        # That of large files is remembered while their metadata stands.
+        kept = self._settled and sum(mark[0] for mark in self._marks) > _SMALL_BYTES
+        key = hashlib.sha256(marshal.dumps(self._marks, 2)).hexdigest() if kept else None
+        self.digest = cache.fetch("digest", key, str, self._computed)
+
+    def stands(self) -> bool:
+        """Whether the files are as they were, and have been so in between."""
+        same = _marks(self._paths) == self._marks
+        return same and (self._settled or self._computed() == self.digest)
+
+    def checked(self, read: Callable[[], T], name: object) -> T:
+        """What `read` makes of the files, provided that it saw the bytes which were digested."""
+        value = read()
+        if not self.stands():
+            raise RecsysError(f"{name}: it changed while it was in use. Run this again.")
+        return value
+
+    def _computed(self) -> str:
+        return digest_of(*thread_map(_hashed, self._paths))
+
+
+def _marks(paths: Sequence[Path]) -> list[tuple[int, ...]]:
     try:
-        stats = [os.stat(path) for path in paths]  # noqa: PTH116 - twice as quick
+        stats = map(os.stat, paths)
+        return [(s.st_size, s.st_dev, s.st_ino, s.st_mtime_ns, s.st_ctime_ns) for s in stats]
     except OSError as error:
         raise RecsysError(f"{error.filename}: {error.strerror}. Check the path.") from error
-    marks = [(s.st_dev, s.st_ino, s.st_size, s.st_mtime_ns, s.st_ctime_ns) for s in stats]
-    changed = max((s.st_ctime for s in stats), default=0)
-    lasting = os.name != "nt" and time.time() - changed > _SETTLED_SECONDS
-    large = sum(s.st_size for s in stats) > _SMALL_BYTES
-    key = hashlib.sha256(marshal.dumps(marks, 2)).hexdigest() if lasting and large else None
-    return cache.fetch("digest", key, str, lambda: digest_of(*thread_map(_hashed, paths)))
 
 
 def _hashed(path: Path) -> str:

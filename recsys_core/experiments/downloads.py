@@ -6,7 +6,7 @@ import shutil
 from contextlib import ExitStack
 from pathlib import Path
 
-from recsys_core.cache.digests import file_digest
+from recsys_core.cache.digests import FileDigest
 from recsys_core.cache.store import Cache
 from recsys_core.runtime.atomic import replacing
 from recsys_core.runtime.errors import RecsysError
@@ -36,14 +36,14 @@ def movielens_name(text: str) -> str | None:
 def fetch(name: str, cache: Cache, scratch: ExitStack) -> Path:
     """The set's archive. A kept copy has its digest in its name, so a damaged one is replaced."""
     for path in cache.folder.glob(f"download-*.{name}.zip") if cache.folder else ():
-        if file_digest([path], cache) in path.name:
+        if FileDigest([path], cache).digest in path.name:
             return path
     _download(name, folder := scratch.enter_context(scratch_folder()))
     path = folder / f"{name}.zip"
     if cache.folder:
         with cache.writing():
             cache.folder.mkdir(parents=True, exist_ok=True)
-            kept = cache.folder / f"download-{file_digest([path], cache)}.{name}.zip"
+            kept = cache.folder / f"download-{FileDigest([path], cache).digest}.{name}.zip"
             with replacing(kept) as draft:
                 shutil.copyfile(path, draft)
     return path

@@ -1,9 +1,10 @@
 """From the options that a user gave to an experiment, or to a model."""
 
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
-from recsys_core.cache.digests import file_digest, value_digest
+from recsys_core.cache.digests import FileDigest, value_digest
 from recsys_core.data.dataset import Dataset
 from recsys_core.data.holdouts import ByPairs, ByRule, Holdout
 from recsys_core.experiments.experiment import Experiment
@@ -44,6 +45,8 @@ def plan(
     elif stdin and asked in (None, "stdin"):
         _ = source.key  # bad data is reported before the wait for input
         holdout = stdin()
+        if isinstance(source, OnDisk) and source.was_edited():  # during that wait
+            source = data_source(options, workspace)
     else:
         holdout = named_holdout(options, workspace)
     least = options.min_item_ratings, options.min_user_ratings
@@ -64,8 +67,11 @@ def named_holdout(options: Options, workspace: Workspace) -> Holdout:
         raise RecsysError(f"{Option('holdout', 'stdin')} is for run and accept. Name a file.")
     if asked is None or asked == "none":
         return Holdout()
-    key = [file_digest([path := Path(asked)], workspace.cache), vars(reading)]
-    return ByPairs(str(path), key, lambda: read_pairs(path, reading, workspace.registry))
+    file = FileDigest([path := Path(asked)], workspace.cache)
+    read = partial(read_pairs, path, reading, workspace.registry)
+    return ByPairs(
+        str(path), [file.digest, path.name, vars(reading)], partial(file.checked, read, path)
+    )
 
 
 def model_for(command: str, options: Options, workspace: Workspace | None = None) -> Model:

@@ -1,12 +1,14 @@
 """Where ratings come from: files, an archive, a MovieLens name, or memory."""
 
 import weakref
+from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
-from recsys_core.cache.digests import file_digest, value_digest
+from recsys_core.cache.digests import FileDigest, value_digest
 from recsys_core.cache.store import digest_of
 from recsys_core.data.dataset import Dataset
 from recsys_core.experiments import archives, downloads
@@ -19,6 +21,8 @@ from recsys_core.runtime.feedback import log
 from recsys_core.runtime.scratch import scratch_folder
 from recsys_core.runtime.threads import cached_property
 from recsys_core.tables.options import ReadOptions, Source
+
+T = TypeVar("T")
 
 SAMPLE = Path(__file__).parents[1] / "sample" / "netflix"
 
@@ -48,6 +52,7 @@ class OnDisk:
         self._options, self._registry, self._cache = options, workspace.registry, workspace.cache
         self._items = Path(options.items) if options.items else None
         self._scratch = ExitStack()
+        self._unpacked: Path | None = None
         weakref.finalize(self, self._scratch.close)
         if options.data is None:
             log.info("no %s given: using the bundled sample, which is generated", Option("data"))
@@ -57,40 +62,63 @@ class OnDisk:
 
     @cached_property
     def key(self) -> Any:
-        """The content of every file that is read, the reader and its options."""
-        if self._packed:
-            source, reader = Source([self._path], self._items), self._options.format
-        else:
-            source, reader = self._found[1], self._found[0].spec
-        sides = [[path] if path else [] for path in (source.items, source.users, source.probe)]
-        digests = [file_digest(paths, self._cache) for paths in (source.ratings, *sides)]
-        return digest_of(digests, reader, vars(self._options.reading))
+        """The content and the names of every file that is read, the reader and its options."""
+        reader = self._options.format if self._packed else self._found[0].spec
+        # A name can decide a file's part, and a Parquet folder's names hold values.
+        start = len(str(self._path if self._path.is_dir() else self._path.parent))
+        names = "\0".join(str(path)[start:] for path in self._source.ratings)
+        sides = [path and path.name for path in self._source.sides]
+        return digest_of(self._files.digest, names, sides, reader, vars(self._options.reading))
+
+    def was_edited(self) -> bool:
+        """Whether the files have changed since the key was made."""
+        return not self._files.stands()
 
     @property
     def has_probe(self) -> bool:
         """Whether the data has a `probe.txt`. The cache spares unpacking an archive to see."""
-        key = self.key if self._packed else None
-        return self._cache.fetch("probe", key, bool, lambda: bool(self._found[1].probe), self.name)
+        if not self._packed:
+            return bool(self._found[1].probe)
+        return self._cached("probe", bool, lambda: bool(self._found[1].probe))
 
     def probe(self) -> Dataset:
         """The pairs of that `probe.txt`, which the data's key covers."""
         path = self._found[1].probe
         assert path is not None
-        return read_pairs(path, self._options.reading, self._registry)
+        return self._read(lambda: read_pairs(path, self._options.reading, self._registry))
 
     def load(self) -> Dataset:
         """The ratings, from the cache or through their reader."""
+        reading, registry = self._options.reading, self._registry
+        return self._cached("data", Dataset, lambda: read_data(*self._found, reading, registry))
 
-        def read() -> Dataset:
-            return read_data(*self._found, self._options.reading, self._registry)
+    def _cached(self, kind: str, result: type[T], read: Callable[[], T]) -> T:
+        key = self._cache.folder and self.key
+        return self._cache.fetch(kind, key, result, partial(self._read, read), self.name)
 
-        return self._cache.fetch("data", self._cache.folder and self.key, Dataset, read, self.name)
+    def _read(self, read: Callable[[], T]) -> T:
+        """Messages name the user's archive, and not the folder that it was unpacked into."""
+        try:
+            return self._files.checked(read, self.name) if self._cache.folder else read()
+        except RecsysError as error:
+            if self._unpacked:
+                error.args = (str(error).replace(str(self._unpacked), self.name),)
+            raise
+
+    @cached_property
+    def _source(self) -> Source:
+        return Source([self._path], self._items) if self._packed else self._found[1]
+
+    @cached_property
+    def _files(self) -> FileDigest:
+        return FileDigest([*self._source.ratings, *filter(None, self._source.sides)], self._cache)
 
     @cached_property
     def _found(self) -> tuple[Reader, Source]:
         path, format = self._path, self._options.format
         if self._packed:
-            path = archives.unpack(path, self._scratch.enter_context(scratch_folder()))
+            self._unpacked = self._scratch.enter_context(scratch_folder())
+            path = archives.unpack(path, self._unpacked)
         if found := find_source(path, self._registry, [format] if format else None):
             return found[0], replace(found[1], items=self._items or found[1].items)
         if format:

@@ -31,3 +31,8 @@ class Source:
     items: Path | None = None
     users: Path | None = None
     probe: Path | None = None
+
+    @property
+    def sides(self) -> list[Path | None]:
+        """Every file but the ratings, with None for each kind that is absent."""
+        return [self.items, self.users, self.probe]

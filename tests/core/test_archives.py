@@ -129,3 +129,13 @@ def test_sigterm_leaves_nothing_unpacked(spawn, tmp_path):
     process.terminate()
     assert process.wait(60) == -signal.SIGTERM
     assert not list(scratch.iterdir())
+
+
+@pytest.mark.parametrize("names", [["data/ratings.csv"], ["a.csv", "b.csv"]])
+def test_a_message_names_the_archive_and_no_temporary_folder(cli, names):
+    with zipfile.ZipFile("mine.zip", "w") as archive:
+        for name in names:
+            archive.writestr(name, "user,item,rating\n1,1,3\n2,1,four\n")
+    result = cli("build", "-d", "mine.zip")
+    assert result.refused("mine.zip")
+    assert ".recsys-" not in result.err

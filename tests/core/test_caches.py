@@ -1,4 +1,5 @@
 import errno
+import io
 import os
 from pathlib import Path
 
@@ -6,6 +7,7 @@ import numpy as np
 import pytest
 
 from recsys_core.cache import digests
+from recsys_core.cache.store import Cache
 
 CONSTANT = """
 import numpy as np
@@ -165,3 +167,36 @@ def test_a_wrapped_predictor_and_the_same_one_alone_share_a_fit(cli, write, rati
     specs = "-p", "pairs:base=constant", "-p", "constant", "-p", "pairs:base=constant,top=1"
     assert cli("evaluate", *common, *specs).code == 0
     assert Path("fits").read_text() == "x"
+
+
+def test_data_edited_while_run_waits_for_its_probe_is_read_afresh(cli, write):
+    def table(rating):
+        return f"user,item,rating\n1,1,3\n2,1,{rating}\n"
+
+    class EditingMeanwhile(io.BytesIO):
+        def read1(self, size):
+            write("r.csv", table(5))
+            return super().read1(size)
+
+    run = "run", "-d", write("r.csv", table(1)), "-p", "mean"
+    assert cli(*run, stdin=EditingMeanwhile(b"1:\n1\n")).out.split()[1] == "5.0"
+    write("r.csv", table(1))
+    assert cli(*run, stdin="1:\n1\n").out.split()[1] == "1.0"
+
+
+@pytest.mark.parametrize("edited", ["r.csv", "held.csv"])
+def test_a_file_that_changes_after_its_digest_is_never_cached(cli, write, monkeypatch, edited):
+    files = {"r.csv": "user,item,rating\n1,1,3\n2,1,1\n", "held.csv": "user,item,rating\n1,1,1\n"}
+    for name, content in files.items():
+        write(name, content)
+    with monkeypatch.context() as patch:
+
+        def edit_once_the_key_is_made(_cache, kind, *_):
+            if kind == "notes":
+                write(edited, files[edited].replace(",1\n", ",5\n"))
+
+        patch.setattr(Cache, "get", edit_once_the_key_is_made)
+        run = "evaluate", "-d", "r.csv", "--holdout", "held.csv", "-p", "mean", "--json"
+        assert cli(*run).refused(edited, "changed")
+    write(edited, files[edited])
+    assert cli(*run).rows[0]["rmse"] == 0
