@@ -172,6 +172,20 @@ def test_the_stored_sketch_survives_factors_that_rotate():
     )
 
 
+def test_the_stored_variance_counts_factors_whose_mean_is_zero():
+    """Two factors are well known, and ten are noise around 0, as spare factors are."""
+    posterior, scores = Posterior(np.ones(30), np.ones(20), rank=12, kept=400), []
+    means = [np.pad(normal(rows, 3), [(0, 0), (0, 10)]) for rows in (30, 20)]
+    for sweep in range(400):
+        users, items = (mean + 0.5 * normal(*mean.shape, seed=sweep) for mean in means)
+        posterior.add(*((mean, np.square(mean) + 0.25) for mean in means))
+        scores.append(users[:, :1] + items[:, 0] + users[:, 1:] @ items[:, 1:].T)
+    stored = posterior.fitted()[1].variance(Pairs.of(*np.indices((30, 20)).reshape(2, -1)))
+    drawn = np.var(scores, axis=0).ravel()
+    assert stored.mean() == pytest.approx(drawn.mean(), rel=0.05)
+    assert np.corrcoef(stored, drawn)[0, 1] > 0.85
+
+
 @pytest.fixture(scope="module")
 def planted():
     """Rank-3 tastes, and stars cut at thresholds whose spacing differs from user to user."""

@@ -16,7 +16,12 @@ _BLOCK = 20  # sweeps
 
 @dataclass(frozen=True)
 class Uncertainty:
-    """Of the score. Each row has its bias's variance, its factors', and its factors' size."""
+    """Of the score. Each row has its bias's variance, its factors', and its factors' size.
+
+    For independent factors, Var(u·v) = Var(u)·E(v)² + Var(v)·E(u)² + Var(u)·Var(v). The last term
+    is nearly all of it for a factor that the data does not need, whose mean is 0. With a factor's
+    size taken as E² + Var/2, the whole is Var(u)·size(v) + Var(v)·size(u).
+    """
 
     users: Array
     items: Array
@@ -44,9 +49,10 @@ class Moments:
 
     def close_block(self, sweeps: int, weight: float) -> None:
         mean = self.block / sweeps
+        variance = self.squares / sweeps - np.square(mean)
         self.bias += weight * mean[:, 0]
-        self.variance += weight * (self.squares / sweeps - np.square(mean))
-        self.size += weight * np.square(mean)
+        self.variance += weight * variance
+        self.size += weight * (np.square(mean) + variance / 2)  # see `Uncertainty`
         self.sketch = np.hstack([self.sketch, np.float32(weight**0.5) * mean[:, 1:]])
         self.block[:] = self.squares[:] = 0
 
