@@ -62,6 +62,7 @@ from .runtime.threads import set_threads as set_threads
 from .runtime.threads import side_by_side as side_by_side
 from .runtime.threads import stop_if_abandoned as stop_if_abandoned
 from .runtime.threads import thread_count as thread_count
+from .runtime.threads import thread_map as thread_map
 from .tables import columns as columns
 from .tables import limits as limits
 from .tables import roles as roles

@@ -1,8 +1,9 @@
+"""`ease`: item-to-item weights from one ridge inverse, for top-N lists."""
+
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg import lapack
 
 from recsys_core import (
     Array,
@@ -18,15 +19,20 @@ from recsys_core import (
     fast_kernel,
     option,
     over_rows,
+    serial_blas,
     spans,
+    thread_map,
     track,
 )
+from recsys_plugins.predictors.tiled import invert, multiply
 
 Entries = tuple[Array, Array, Array]
 
 
 @dataclass(frozen=True)
 class State:
+    """The weights that rank items, and the effects that predict ratings."""
+
     weights: Rows
     """For each rated item, what it adds to the score of others."""
     grading: tuple[float, float]
@@ -61,9 +67,9 @@ class Ease(Predictor):
         slope = 1 / (train.scale.high - train.scale.low or 1)
         grading = 0.1 - train.scale.low * slope, slope
         penalty = self.penalty or _penalty(train)
-        source, target, value = map(
-            np.concatenate, zip(*self._entries(train, grading, penalty), strict=True)
-        )
+        with serial_blas():
+            entries = self._entries(train, grading, penalty)
+            source, target, value = map(np.concatenate, zip(*entries, strict=True))
         weights = Rows.group(source, target, value, np.bincount(source, minlength=train.n_items))
         return State(weights, grading, Baseline.fit(train))
 
@@ -74,32 +80,40 @@ class Ease(Predictor):
         head, tail = np.split(popular[: np.count_nonzero(train.item_counts)], [self.block])
         inverse = _inverse(_gram(train, grading, head, head), penalty)
         diagonal = inverse.diagonal().copy()
-        for span in spans(len(head), 1024):
-            yield self._largest(-inverse[span] / diagonal, head[span], head)
+        yield from self._largest(inverse, diagonal, head, head)
         # Rare items that share their least active rater stay in one group.
         tail = tail[np.argsort(_rarest_rater(train)[tail], kind="stable")]
         for span in track(list(spans(len(tail), self.block // 4)), "Solving rare items"):
             group = tail[span]
             both = np.concatenate([head, group])
             across, within = np.split(_gram(train, grading, group, both), [len(head)], axis=1)
-            through = across @ inverse
-            own = _inverse(within - through @ across.T, penalty)  # the Schur complement
-            rows = np.hstack([-(own @ through), own])
-            yield self._largest(-rows / np.append(diagonal, own.diagonal()), group, both)
-            target, source, value = self._largest(
-                -rows[:, : len(head)] / own.diagonal()[:, None], group, head
-            )
-            yield source, target, value
+            through = multiply(across, inverse)
+            own = _inverse(within - multiply(through, across.T), penalty)  # the Schur complement
+            to_head, own_diagonal = -multiply(own, through), own.diagonal()
+            rows = np.hstack([to_head, own])  # the group's rows of the joint P
+            yield from self._largest(rows, np.append(diagonal, own_diagonal), group, both)
+            # P is symmetric, so the same rows give the weights from the head to the group.
+            for target, source, value in self._largest(to_head, own_diagonal[:, None], group, head):
+                yield source, target, value
 
-    def _largest(self, weights: Array, rows: Array, columns: Array) -> Entries:
-        weights[rows[:, None] == columns] = 0
-        keep = min(self.keep, len(columns))
-        at = np.sort(np.argpartition(-np.abs(weights), keep - 1, axis=1)[:, :keep], axis=1)
-        value = np.take_along_axis(weights, at, axis=1).ravel()
-        kept = value != 0
-        return np.repeat(rows, keep)[kept], columns[at].ravel()[kept], value[kept]
+    def _largest(
+        self, inverse: Array, diagonal: Array, rows: Array, columns: Array
+    ) -> Iterator[Entries]:
+        """Each row's `keep` largest weights −Pᵢⱼ/Pⱼⱼ, given a part of P and the items it spans."""
+        keep, divisor = min(self.keep, len(columns)), np.broadcast_to(-diagonal, inverse.shape)
+
+        def of_tile(span: slice) -> Entries:
+            weights = inverse[span] / divisor[span]
+            weights[rows[span, None] == columns] = 0
+            at = np.sort(np.argpartition(-np.abs(weights), keep - 1, axis=1)[:, :keep], axis=1)
+            value = np.take_along_axis(weights, at, axis=1).ravel()
+            kept = value != 0
+            return np.repeat(rows[span], keep)[kept], columns[at].ravel()[kept], value[kept]
+
+        return thread_map(of_tile, spans(len(rows), 128))
 
     def score_items(self, state: State, rated: Rows) -> Array:
+        """For each history, the sum of its items' weights, each times its grade."""
         scores = np.zeros((len(rated), len(state.weights)), np.float32)
         over_rows(
             _score, 20 * rated.start, rated.arrays, state.grading, state.weights.arrays, scores
@@ -121,29 +135,28 @@ def _penalty(train: Dataset) -> float:
 def _rarest_rater(train: Dataset) -> Array:
     rank = np.argsort(np.argsort(train.user_counts, kind="stable")).astype(np.int32)
     rarest = np.full(train.n_items, train.n_users, np.int32)
-    np.minimum.at(rarest, train.item, rank[train.user])
+    for span in spans(len(train)):  # in pieces, as `at` holds the GIL
+        np.minimum.at(rarest, train.item[span], rank[train.user[span]])
     return rarest
 
 
 def _inverse(gram: Array, penalty: float) -> Array:
     """Of the symmetric matrix plus the penalty, in its own memory."""
     gram[np.diag_indices(len(gram))] += penalty
-    factor, failed = lapack.spotrf(gram.T, overwrite_a=True)
-    if failed:
-        raise RecsysError(f"ease: the penalty {penalty:g} is too small for this data. Raise it.")
-    inverse: Array = lapack.spotri(factor, overwrite_c=True)[0].T
-    for span in spans(len(inverse), 256):
-        inverse[span, span.start :] += np.triu(inverse[span.start :, span].T, 1)
-    return inverse
+    try:
+        invert(gram)
+    except np.linalg.LinAlgError:
+        message = f"ease: the penalty {penalty:g} is too small for this data. Raise it."
+        raise RecsysError(message) from None
+    return gram
 
 
 def _gram(train: Dataset, grading: tuple[float, float], rows: Array, columns: Array) -> Array:
-    slot = np.full(train.n_items, len(columns), np.uint32)  # a last column takes all other items
-    slot[columns] = np.arange(len(columns))
+    """These items' rows and columns of XᵀX."""
     gram = np.empty((len(rows), len(columns)), np.float32)
     cost = 20 * np.append(0, np.cumsum(train.item_counts[rows] + len(columns) // 100))
     matrices = train.by_item.arrays, train.by_user.arrays
-    over_rows(_products, cost, rows, slot, *matrices, grading, gram, label="Comparing items")
+    over_rows(_products, cost, rows, columns, *matrices, grading, gram, label="Comparing items")
     return gram
 
 
@@ -151,23 +164,27 @@ def _gram(train: Dataset, grading: tuple[float, float], rows: Array, columns: Ar
 def _products(
     first: int,
     stop: int,
-    items: Array,
-    slot: Array,
+    rows: Array,
+    columns: Array,
     by_item: Sparse,
     by_user: Sparse,
     grading: tuple[float, float],
     gram: Array,
 ) -> None:
-    (base, slope), (start, index, value) = grading, by_user
-    sums = np.empty(gram.shape[1] + 1)
+    base, slope = grading
+    item_start, raters, item_ratings = by_item
+    user_start, rated, user_ratings = by_user
+    # Every item has a sum, as adding to one that is never read is cheaper than testing for it.
+    sums = np.zeros(len(item_start) - 1)
     for row in range(first, stop):
-        sums[:] = 0
-        for entry in range(by_item[0][items[row]], by_item[0][items[row] + 1]):
-            user, grade = by_item[1][entry], base + slope * by_item[2][entry]
-            for at in range(np.uint64(start[user]), np.uint64(start[user + 1])):
-                sums[slot[np.uint32(index[at])]] += grade * (base + slope * value[at])
-        for column in range(gram.shape[1]):
-            gram[row, column] = sums[column]
+        item = rows[row]
+        for entry in range(item_start[item], item_start[item + 1]):
+            user, grade = raters[entry], base + slope * item_ratings[entry]
+            # Unsigned indices spare numba its check for negative ones.
+            for at in range(np.uint64(user_start[user]), np.uint64(user_start[user + 1])):
+                sums[np.uint32(rated[at])] += grade * (base + slope * user_ratings[at])
+        for column, other in enumerate(columns):
+            gram[row, column], sums[other] = sums[other], 0
 
 
 @fast_kernel
@@ -179,10 +196,12 @@ def _score(
     weights: Sparse,
     scores: Array,
 ) -> None:
-    start, index, value = weights
-    for row in range(first, stop):
-        own = scores[row]
-        for entry in range(rated[0][row], rated[0][row + 1]):
-            item, grade = rated[1][entry], np.float32(grading[0] + grading[1] * rated[2][entry])
-            for at in range(np.uint64(start[item]), np.uint64(start[item + 1])):
-                own[np.uint32(index[at])] += grade * value[at]
+    base, slope = grading
+    user_start, items, ratings = rated
+    item_start, targets, weight = weights
+    for user in range(first, stop):
+        score = scores[user]
+        for entry in range(user_start[user], user_start[user + 1]):
+            item, grade = items[entry], np.float32(base + slope * ratings[entry])
+            for at in range(np.uint64(item_start[item]), np.uint64(item_start[item + 1])):
+                score[np.uint32(targets[at])] += grade * weight[at]
