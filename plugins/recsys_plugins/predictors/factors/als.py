@@ -1,3 +1,5 @@
+"""`als`: a point estimate of the factors, by the row update without its noise."""
+
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,6 +14,8 @@ _BIAS_PENALTY = 5
 
 @dataclass(frozen=True)
 class State:
+    """A rating is `mean` plus `spread` times the vectors' score."""
+
     mean: float
     spread: float
     vectors: Vectors

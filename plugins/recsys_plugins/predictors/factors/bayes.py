@@ -1,3 +1,5 @@
+"""`bayes`: its options, and how its stored summary of the samples becomes a prediction."""
+
 from dataclasses import dataclass
 
 import numpy as np
@@ -25,6 +27,8 @@ _BURN_IN = 20
 
 @dataclass(frozen=True)
 class State:
+    """What stands in for the samples: the score's mean and variance, and the thresholds."""
+
     vectors: Vectors
     uncertainty: Uncertainty
     times: list[TimeEffect]
@@ -47,6 +51,7 @@ class State:
         return self.offset + self.spread * score, variance
 
     def rating(self, user: Array, score: Array, variance: Array) -> Array:
+        """The expected rating, for a normal score and this user's thresholds."""
         if self.thresholds is None:
             return score
         chances = level_chances(score, variance, self.thresholds[user])
@@ -77,6 +82,7 @@ class Bayes(Predictor):
         return self.rank or rank, self.sweeps or min(max(10**8 // work, 250), 500)
 
     def quicker(self) -> "Bayes":
+        """At most 100 sweeps, for the extra fits of `blend`."""
         return self.model_copy(update={"sweeps": min(self.sweeps or 100, 100)})
 
     def memory(self, train: Dataset) -> float:

@@ -25,6 +25,7 @@ class Side:
 
     @property
     def counts(self) -> Array:
+        """Each row's number of ratings, which is never 0."""
         return np.diff(self.start)
 
     def spread_out(self, rows: Array, unrated: Array | float) -> Array:

@@ -27,6 +27,7 @@ class Uncertainty:
     items: Array
 
     def variance(self, pairs: Pairs) -> Array:
+        """Of each pair's score, without time effects, in the units of the latent scale."""
         user, item = self.users[pairs.user].T, self.items[pairs.item].T
         return np.asarray(user[0] + item[0] + user[1] * item[2] + item[1] * user[2], np.float64)
 
@@ -44,10 +45,12 @@ class Moments:
         self.sketch = np.zeros((len(counts), 0), np.float32)
 
     def add(self, mean: Array, square: Array) -> None:
+        """Count one sweep towards the open block."""
         self.block += mean
         self.squares += square
 
     def close_block(self, sweeps: int, weight: float) -> None:
+        """Move the block's averages into the totals, where its share is `weight`."""
         mean = self.block / sweeps
         variance = self.squares / sweeps - np.square(mean)
         self.bias += weight * mean[:, 0]
@@ -57,6 +60,7 @@ class Moments:
         self.block[:] = self.squares[:] = 0
 
     def gram(self) -> Array:
+        """The sketch's Gram matrix. Rows count by their ratings, and each a little besides."""
         gram = np.zeros((self.sketch.shape[1],) * 2)
         for span in spans(len(self.sketch), 1 << 15):
             rows = self.sketch[span].astype(np.float64)
@@ -64,6 +68,7 @@ class Moments:
         return gram
 
     def uncertainty(self, other: "Moments") -> Array:
+        """This side's rows of `Uncertainty`, with factors weighed by a typical partner's."""
         typical = other.share @ other.size[:, 1:]
         size = self.size[:, 1:].sum(axis=1)
         columns = (
@@ -75,6 +80,8 @@ class Moments:
 
 
 class Posterior:
+    """Sums up `kept` sweeps as they come, in memory that does not grow with their number."""
+
     def __init__(self, user_counts: Array, item_counts: Array, rank: int, kept: int) -> None:
         self.users, self.items = Moments(user_counts, rank + 1), Moments(item_counts, rank + 1)
         self.rank, self.kept = 2 * rank, kept
@@ -108,6 +115,7 @@ class Posterior:
             ).astype(np.float32)
 
     def fitted(self) -> tuple[Vectors, Uncertainty]:
+        """The mean score, at up to twice the sampler's rank, and its variance."""
         users, items = self.users, self.items
         vectors = (np.column_stack([side.bias, side.sketch]) for side in (users, items))
         return Vectors(*vectors), Uncertainty(users.uncertainty(items), items.uncertainty(users))

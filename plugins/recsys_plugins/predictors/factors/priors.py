@@ -29,16 +29,20 @@ class Features:
         self.squares = np.vstack([marks, self.by_trait.power(2).sum(axis=1)[:, None]])
 
     def times(self, weights: Array) -> Array:
+        """X·weights: a vector for each row."""
         result = _sums(self.side, weights[: self.split])
         result *= self.scale
         result += self.by_row @ weights[self.split :]
         return result
 
     def transposed_times(self, rows: Array) -> Array:
+        """Xᵀ·rows: a vector for each partner, then for each trait."""
         return np.vstack([_sums(self.partners, rows * self.scale), self.by_trait @ rows])
 
 
 class Prior:
+    """A row's vector is normal around its row of `mean` = X·`weights`, with `precision`."""
+
     def __init__(self, features: Features, width: int, steps: int) -> None:
         self.features, self.steps = features, steps
         self.weights = np.zeros((len(features.group), width), np.float32)

@@ -22,6 +22,8 @@ _LATENT_SPREAD = 1.3  # of score and noise together, roughly
 
 
 class GapPrior(NamedTuple):
+    """The Gaussian that all users' log gaps between thresholds share."""
+
     mean: Array
     precision: Array
     centring: Array
@@ -29,6 +31,8 @@ class GapPrior(NamedTuple):
 
 
 class Probit:
+    """The sampler's thresholds for each user, and its latent score for each rating."""
+
     def __init__(self, users: Side, level: Array, levels: int) -> None:
         self.users, self.level = users, level
         shares = (np.bincount(level, minlength=levels) + 0.5) / (len(level) + levels / 2)
@@ -61,6 +65,7 @@ class Probit:
         )
 
     def keep(self) -> None:
+        """Count the latest thresholds towards their mean."""
         self._total += self.thresholds
         self._kept += 1
 
@@ -88,6 +93,7 @@ class Probit:
 
 
 def level_chances(score: Array, variance: Array, thresholds: Array) -> Array:
+    """P(level j) = Φ((cutⱼ₊₁ − score)/σ) − Φ((cutⱼ − score)/σ), where σ² = 1 + variance."""
     below = ndtr((thresholds - score[:, None]) / np.sqrt(1 + variance)[:, None])
     return np.asarray(np.diff(below, axis=1, prepend=0, append=1))
 

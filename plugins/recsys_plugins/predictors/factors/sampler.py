@@ -32,6 +32,7 @@ class Block:
         self._noise = random.standard_normal(self.vectors.shape, np.float32)
 
     def draw(self, others: "Block", residual: Array, precision: float) -> None:
+        """New vectors given the other side's. `residual` follows, and `precision` is its own."""
         self.means = self._noise
         prior = self.prior.mean, self.prior.precision
         update_rows(
@@ -39,6 +40,7 @@ class Block:
         )
 
     def draw_prior(self, weights: bool, settled: bool) -> None:
+        """New weights if `weights`, and new precisions once the factors have `settled`."""
         if weights:
             self.prior.draw_weights(self.vectors, self.random)
         if settled:
@@ -54,6 +56,8 @@ class Block:
 
 
 class Sampler:
+    """One chain. `residual` is each rating's target less its score, in the users' order."""
+
     def __init__(self, train: Dataset, rank: int, seed: int) -> None:
         # Steps that run side by side have streams of their own, so threads cannot change a draw.
         self.random, *streams = np.random.default_rng(seed).spawn(3)
@@ -80,6 +84,7 @@ class Sampler:
             self.residual /= self.spread
 
     def sweep(self) -> None:
+        """Draw the ratings' noise, the users, the items, then the priors and time effects."""
         users, items, residual, random = self.users, self.items, self.residual, self.random
         settled = self.sweeps >= HELD_SWEEPS
         weights = len(residual) < _LARGE or self.sweeps % 2 == 0

@@ -36,10 +36,12 @@ class TimeEffect:
 
     @property
     def label(self) -> str:
+        """The name in explanations, such as "user × 10 minutes"."""
         size, unit = next(unit for unit in _UNITS if self.seconds % unit[0] == 0)
         return f"{self.side} × {plural(self.seconds // size, unit)}"
 
     def locate(self, pairs: Pairs) -> Array:
+        """Each pair's place in `mean` and `variance`: −1, the last, for an unseen period."""
         return find(self.keys, _keys(pairs, self.side, self.seconds))
 
 
@@ -65,11 +67,13 @@ class Term:
         return np.asarray((self.effect - before).take(self.group))
 
     def keep(self) -> None:
+        """Count the latest conditional means and precision towards their averages."""
         self._total += self.mean
         self._total_precision += self.precision
         self._kept += 1
 
     def fitted(self, noise_precision: float) -> TimeEffect:
+        """The kept sweeps' mean effects, with the variance of an effect given all else."""
         counts, mean = np.pad(self.counts, (0, 1)), np.pad(self._total / self._kept, (0, 1))
         variance = 1 / (noise_precision * counts + self._total_precision / self._kept)
         return TimeEffect(self.side, self.seconds, self.keys, mean, variance)
@@ -92,6 +96,7 @@ class Periods:
         self.terms = [Term(side, n, _keys(starts, side, n), self.counts) for n in lengths]
 
     def draw(self, residual: Array, noise_precision: float, random: np.random.Generator) -> None:
+        """Draw each term in turn, and take their joint change off `residual`."""
         sums = _group_sums(self.cell, residual, len(self.counts))
         change = np.zeros(len(sums) + 1, np.float32)
         for term in self.terms:

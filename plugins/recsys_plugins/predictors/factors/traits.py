@@ -12,16 +12,20 @@ _YEARS_BETWEEN_KNOTS = 8
 
 @dataclass(frozen=True)
 class Traits:
+    """A row of features for every index of the data, whether it has ratings or not."""
+
     matrix: sparse.csr_array
     group: Array
     """Features of a group share a precision. Group 0 is the constant."""
 
     @classmethod
     def of_users(cls, train: Dataset) -> "Traits":
+        """A constant, the number of ratings, and attributes such as age."""
         return cls._of([_activity(train.user_counts), _tags(train.catalog.attributes)])
 
     @classmethod
     def of_items(cls, train: Dataset) -> "Traits":
+        """A constant, the number of ratings, genres and the release year."""
         years = _ramp(train.catalog.years / _YEARS_BETWEEN_KNOTS)
         return cls._of([_activity(train.item_counts), _tags(train.catalog.genres), years])
 

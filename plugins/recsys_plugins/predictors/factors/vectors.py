@@ -9,16 +9,20 @@ from recsys_core import Array, Pairs, fast_kernel, over_rows
 
 @dataclass(frozen=True)
 class Vectors:
+    """A row for every index of the data. Column 0 is the bias."""
+
     users: Array
     items: Array
 
     def scores(self, pairs: Pairs) -> Array:
+        """User bias + item bias + user factors · item factors, for each pair."""
         out = np.empty(len(pairs))
         user, item = np.ascontiguousarray(pairs.user), np.ascontiguousarray(pairs.item)
         over_rows(_scores, len(pairs), user, item, self.users, self.items, out)
         return out
 
     def parts(self, pair: Pairs) -> dict[str, float]:
+        """The three terms of one pair's score, under their names in an explanation."""
         user, item = self.users[pair.user[0]], self.items[pair.item[0]]
         return {
             "user effect": user[0],
