@@ -28,8 +28,10 @@ class Uncertainty:
 
     def variance(self, pairs: Pairs) -> Array:
         """Of each pair's score, without time effects, in the units of the latent scale."""
-        user, item = self.users[pairs.user].T, self.items[pairs.item].T
-        return np.asarray(user[0] + item[0] + user[1] * item[2] + item[1] * user[2], np.float64)
+        user_bias, user_factors, user_size = self.users[pairs.user].T
+        item_bias, item_factors, item_size = self.items[pairs.item].T
+        total = user_bias + item_bias + user_factors * item_size + item_factors * user_size
+        return np.asarray(total, np.float64)
 
 
 class Moments:

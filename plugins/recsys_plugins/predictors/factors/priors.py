@@ -113,6 +113,7 @@ def _add_rows(first: int, stop: int, start: Array, other: Array, values: Array, 
     for limit in range(block, len(values) + block, block):
         for row in range(first, stop):
             total, rows = out[row], other[done[row - first] : start[row + 1]]
+            # The last block takes all that is left. The others take whole eights, and may overrun.
             count = len(rows) if limit >= len(values) else 0
             while count + 8 <= len(rows) and rows[count] < limit:
                 count += 8

@@ -18,6 +18,7 @@ _EDGE, _STEPS = 7.0, 256
 _CDF = ndtr(np.arange(-_EDGE * _STEPS, _EDGE * _STEPS + 2) / _STEPS)
 _QUANTILES = ndtri(np.linspace(0, 1, 4097).clip(1e-4, 1 - 1e-4))
 _FAR, _TINY = 1e3, 1e-13
+_REACH = 3.5  # of a Metropolis step, in standard deviations of the threshold
 _LATENT_SPREAD = 1.3  # of score and noise together, roughly
 
 
@@ -53,16 +54,8 @@ class Probit:
         bias_prior = np.ascontiguousarray(prior.mean[:, 0]), float(prior.precision[0, 0])
         ratings = self.users.start, self.level, self.latent, residual
         seed = np.uint64(random.integers(1 << 62))
-        over_rows(
-            _draw_users,
-            self.users.start,
-            ratings,
-            self.thresholds,
-            self.prior,
-            vectors,
-            bias_prior,
-            seed,
-        )
+        unknowns = self.thresholds, self.prior, vectors, bias_prior
+        over_rows(_draw_users, self.users.start, ratings, *unknowns, seed)
 
     def keep(self) -> None:
         """Count the latest thresholds towards their mean."""
@@ -173,16 +166,14 @@ def _draw_users(
     seed: np.uint64,
 ) -> None:
     start, level, latent, residual = ratings
+    bias_means, bias_precision = bias_prior
     levels, longest = thresholds.shape[1] + 1, 0
     for user in range(first, stop):
         longest = max(longest, start[user + 1] - start[user])
     order, bounds = np.empty(longest, np.int64), np.empty(levels + 2, np.int64)
-    score, low, high, trial = (
-        np.empty(longest),
-        np.empty(longest),
-        np.empty(longest),
-        np.empty(longest),
-    )
+    # A rating's chance is high − low: Φ(cut − score) at the cuts above and below its level.
+    score, trial = np.empty(longest), np.empty(longest)
+    low, high = np.empty(longest), np.empty(longest)
     cuts, gaps, stream = np.empty(levels + 1), np.empty(levels - 2), np.empty(1, np.uint64)
     cuts[0], cuts[levels] = -_FAR, _FAR
     for user in range(first, stop):
@@ -197,28 +188,24 @@ def _draw_users(
         for j in range(2, levels + 2):
             bounds[j] += bounds[j - 1]
         for at in range(start[user], start[user + 1]):
-            n = bounds[level[at] + 1]
-            bounds[level[at] + 1] += 1
+            j = level[at]
+            n = bounds[j + 1]
+            bounds[j + 1] += 1
             order[n], score[n] = at, latent[at] - residual[at]
-            low[n], high[n] = _cdf(cuts[level[at]] - score[n]), _cdf(cuts[level[at] + 1] - score[n])
+            low[n], high[n] = _cdf(cuts[j] - score[n]), _cdf(cuts[j + 1] - score[n])
 
         # Move each threshold. Only the two levels that it divides have a say.
-        bias, precision = vectors[user, 0] - bias_prior[0][user], bias_prior[1]
-        before = _log_prior(cuts, prior, bias, precision, gaps)
+        bias = vectors[user, 0] - bias_means[user]
+        before = _log_prior(cuts, prior, bias, bias_precision, gaps)
         for j in range(1, levels):
+            # Steps are shorter where the prior and the ratings pin the threshold down.
             under, over = bounds[j] - bounds[j - 1], bounds[j + 1] - bounds[j]
-            known = (
-                prior.precision[min(j, levels - 2) - 1, min(j, levels - 2) - 1]
-                if levels > 2
-                else precision
-            )
-            step = (
-                (2 * _uniform(stream) - 1)
-                * 3.5
-                / np.sqrt(known + under * over / (under + over + 1))
-            )
+            gap = min(j, levels - 2) - 1
+            from_prior = prior.precision[gap, gap] if levels > 2 else bias_precision
+            from_ratings = under * over / (under + over + 1)
+            step = (2 * _uniform(stream) - 1) * _REACH / np.sqrt(from_prior + from_ratings)
             old, cuts[j] = cuts[j], _propose(cuts, j, step)
-            after = _log_prior(cuts, prior, bias, precision, gaps)
+            after = _log_prior(cuts, prior, bias, bias_precision, gaps)
             gain, ratio = after - before, 1.0
             for n in range(bounds[j - 1], bounds[j + 1]):
                 trial[n] = _cdf(cuts[j] - score[n])

@@ -119,7 +119,7 @@ def periods(train: Dataset, order: Array) -> list[Periods]:
 
 @fast_kernel
 def _group_sums(group: Array, values: Array, size: int) -> Array:
-    sums = np.zeros(size + 1, np.float32)
+    sums = np.zeros(size + 1, np.float32)  # the last takes group −1: ratings without a time
     for n in range(len(group)):
         sums[group[n]] += values[n]
     return sums[:size]

@@ -45,8 +45,8 @@ def _scores(
     first: int, stop: int, user: Array, item: Array, users: Array, items: Array, out: Array
 ) -> None:
     for n in range(first, stop):
-        a, b = users[user[n]], items[item[n]]
-        total = a[0] + b[0]
-        for k in range(np.uint64(1), np.uint64(len(a))):
-            total += a[k] * b[k]
+        user_vector, item_vector = users[user[n]], items[item[n]]
+        total = user_vector[0] + item_vector[0]
+        for k in range(np.uint64(1), np.uint64(len(user_vector))):
+            total += user_vector[k] * item_vector[k]
         out[n] = total
