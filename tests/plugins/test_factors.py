@@ -10,7 +10,7 @@ from scipy import stats
 import recsys_core
 from recsys_core import Pairs
 from recsys_core.testing import generated_ratings
-from recsys_plugins.predictors.factors import probit, times
+from recsys_plugins.predictors.factors import probit, row_update, sampler, times
 from recsys_plugins.predictors.factors.layout import sides
 from recsys_plugins.predictors.factors.posterior import Posterior
 from recsys_plugins.predictors.factors.priors import Features, Prior, _sums
@@ -28,8 +28,22 @@ def normal(*shape, seed=0):
     return np.random.default_rng([seed, *shape]).standard_normal(shape, np.float32)
 
 
-@pytest.mark.parametrize("turn", [0, 1], ids=["users", "items"])
-def test_the_row_update_is_a_gibbs_step_for_each_coordinate(data, turn):
+@pytest.fixture
+def crowd():
+    """More users than `_CACHED_ROWS`, and items whose counts fall on and off the padding's edge."""
+    counts = [1, 3, 4, 32, 63, 64, 65, 130, row_update._CACHED_ROWS + 1]
+    user = np.concatenate([np.arange(count) for count in counts])
+    item = np.repeat(np.arange(len(counts)), counts)
+    return recsys_core.load(pd.DataFrame({"user": user, "item": item, "rating": 1}))
+
+
+@pytest.mark.parametrize(
+    ("source", "turn"),
+    [("data", 0), ("data", 1), ("crowd", 1)],
+    ids=["users", "items", "items whose users outgrow the cache"],
+)
+def test_the_row_update_is_a_gibbs_step_for_each_coordinate(request, source, turn):
+    data = request.getfixturevalue(source)
     *both, order = sides(data)
     side, rows, partners = both[turn], *[data.user[order], data.item[order]][:: 1 - 2 * turn]
     vectors, prior_mean, noise = (normal(len(side), 6, seed=seed) for seed in range(3))
@@ -222,6 +236,30 @@ def test_probabilities_are_calibrated(planted):
     )
     bins = table.groupby(pd.qcut(table.said, 10), observed=True).mean()
     assert (bins.said - bins.was).abs().max() < 0.025
+
+
+@pytest.mark.parametrize("large", [False, True])
+def test_large_data_draws_the_priors_weights_every_second_sweep(data, monkeypatch, large):
+    monkeypatch.setattr(sampler, "_LARGE", len(data) + (not large))
+    chain = sampler.Sampler(data, rank=3, seed=0)
+    blocks = chain.users, chain.items
+    for sweep in range(14):
+        before = [(block.prior.weights.copy(), block.vectors.copy()) for block in blocks]
+        chain.sweep()
+        for block, (weights, vectors) in zip(blocks, before, strict=True):
+            assert np.array_equal(block.prior.weights, weights) == (large and sweep % 2 == 1)
+            assert (block.vectors != vectors).all()
+
+
+def test_weights_that_wait_a_turn_predict_as_well(planted, monkeypatch):
+    train, test, *_ = planted
+    errors = []
+    for limit in (sampler._LARGE, 0):
+        monkeypatch.setattr(sampler, "_LARGE", limit)
+        model = recsys_core.fit(train, "bayes", rank=3, sweeps=100)
+        errors.append(np.sqrt(np.mean(np.square(model.predict_pairs(test.pairs) - test.rating))))
+    assert errors[1] != errors[0]
+    assert errors[1] == pytest.approx(errors[0], rel=0.005)
 
 
 def test_predict_prints_one_column_for_each_rating(cli, ratings, write):
