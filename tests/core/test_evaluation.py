@@ -42,8 +42,9 @@ class Noise(Predictor):
 
 def test_equally_good_predictors_are_rarely_told_apart():
     data = recsys_core.load(generated_ratings(200))
-    tables = [recsys_core.evaluate(data, [Noise(seed=s), Noise(seed=s + 99)]) for s in range(60)]
-    assert 0 < sum(table.beyond_noise.eq(True).any() for table in tables) <= 8
+    rivals = ([Noise(seed=seed), Noise(seed=seed + 300)] for seed in range(300))
+    tables = [recsys_core.evaluate(data, pair, cache=False) for pair in rivals]
+    assert 1 / 60 <= np.mean([table.beyond_noise.eq(True).any() for table in tables]) <= 8 / 60
 
 
 def test_holding_everything_out_is_refused(cli, ratings):

@@ -23,15 +23,23 @@ def sittings():
     )
 
 
-@pytest.mark.parametrize("case", ["random:0.2", "time:0.1", "last:5", "no times", "tiny"])
+@pytest.mark.parametrize("case", ["random:0.2", "time:0.1", "last:5", "no times"])
 def test_blend_is_never_worse_than_its_best_member_beyond_noise(sittings, case):
     options = {"split": case}
     if case == "no times":
         options = {"holdout": sittings[:1500].drop(columns="time")}
-    elif case == "tiny":
-        sittings, options = generated_ratings(12, 12), {"split": "kfold:5"}
     blend = recsys_core.evaluate(sittings, [BLEND, *MEMBERS], **options).iloc[0]
     assert blend.best or not blend.beyond_noise
+
+
+def test_blend_is_never_worse_beyond_noise_on_tiny_data():
+    """One tiny set would fail a 95% margin by chance alone, so the verdict pools a dozen."""
+    sets = (generated_ratings(20, 20, seed=seed) for seed in range(12))
+    specs, options = [BLEND, *MEMBERS], {"split": "kfold:5", "cache": False}
+    rmse = np.array([recsys_core.evaluate(tiny, specs, **options).rmse for tiny in sets])
+    excess = rmse[:, :1] - rmse[:, 1:]
+    margin = 1.96 * excess.std(axis=0, ddof=1) / np.sqrt(len(excess))
+    assert (excess.mean(axis=0) < margin).all()
 
 
 def test_blend_learns_from_nearby_ratings_and_saves_its_trees(sittings):

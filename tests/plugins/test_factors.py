@@ -202,16 +202,18 @@ def test_the_stored_variance_counts_factors_whose_mean_is_zero():
 
 @pytest.fixture(scope="module")
 def planted():
-    """Rank-3 tastes, and stars cut at thresholds whose spacing differs from user to user."""
+    """Rank-3 tastes, and stars cut at thresholds whose spacing differs from user to user.
+
+    Every pair outside training is tested, so a decile's share has a standard error under 0.005.
+    """
     random = np.random.RandomState(0)
     taste = random.normal(0, 0.8, (300, 3)) @ random.normal(0, 0.8, (3, 150))
     cuts = np.exp(random.normal(0, 0.35, (300, 1))) * [-1.8, -0.6, 0.4, 1.5]
-    user, item = np.argwhere(random.random(taste.shape) < 0.6).T
-    stars = 1 + ((taste[user, item] + random.normal(size=len(user)))[:, None] > cuts[user]).sum(
-        axis=1
-    )
+    user, item = np.indices(taste.shape).reshape(2, -1)
+    latent = taste[user, item] + random.normal(size=len(user))
+    stars = 1 + (latent[:, None] > cuts[user]).sum(axis=1)
     train, test = recsys_core.split(
-        pd.DataFrame({"user": user, "item": item, "rating": stars}), "random:0.2"
+        pd.DataFrame({"user": user, "item": item, "rating": stars}), "random:0.52"
     )
     user, item = (np.array(ids.labels, int) for ids in (train.catalog.users, train.catalog.items))
     return train, test, taste[np.ix_(user, item)], cuts[user]
@@ -274,7 +276,7 @@ def test_predict_prints_one_column_for_each_rating(cli, ratings, write):
 @pytest.mark.parametrize("spec", ["bayes:sweeps=60", "als"])
 @pytest.mark.parametrize("scale", ["halves", "two levels", "0 to 10", "continuous", "tiny"])
 def test_any_scale_is_learnt(spec, scale):
-    frame = generated_ratings(150, 60)
+    frame = generated_ratings(250, 100)
     jitter = np.random.RandomState(0).random(len(frame))
     frame["rating"] = {
         "halves": frame.rating - 0.5 * (jitter < 0.3),
