@@ -115,7 +115,8 @@ def test_each_front_end_spells_an_option_its_own_way(cli, ratings):
 
 AWKWARD = [
     "a b", "12 34", "a:b", "a:", ":", "a: b:", "12:30", "x,y", 'q"', '"', "#a", "# b",
-    "1 2005-01-01", "a::b", "a;b|c", "-", "a\tb", "'=1", "Film, The: Part 2 (1999)", "1,0", "a\x0bb",
+    "1 2005-01-01", "a::b", "a;b|c", "-",
+    "a\tb", "'=1", "Film, The: Part 2 (1999)", "1,0", "a\x0bb",
 ]  # fmt: skip
 
 
