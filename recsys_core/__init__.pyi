@@ -1,5 +1,6 @@
 from .api import evaluate as evaluate
 from .api import fit as fit
+from .api import inspect as inspect
 from .api import load as load
 from .api import load_model as load_model
 from .api import report as report
@@ -50,6 +51,7 @@ from .running.probes import probe_table as probe_table
 from .runtime.errors import Option as Option
 from .runtime.errors import RecsysError as RecsysError
 from .runtime.errors import quoted as quoted
+from .runtime.errors import with_flag as with_flag
 from .runtime.feedback import log as log
 from .runtime.feedback import plural as plural
 from .runtime.feedback import progress as progress
@@ -57,6 +59,7 @@ from .runtime.feedback import track as track
 from .runtime.kernels import fast_kernel as fast_kernel
 from .runtime.kernels import kernel as kernel
 from .runtime.kernels import over_rows as over_rows
+from .runtime.machine import require_memory as require_memory
 from .runtime.threads import serial_blas as serial_blas
 from .runtime.threads import set_threads as set_threads
 from .runtime.threads import side_by_side as side_by_side
@@ -65,13 +68,15 @@ from .runtime.threads import thread_count as thread_count
 from .runtime.threads import thread_map as thread_map
 from .tables import columns as columns
 from .tables import limits as limits
-from .tables import roles as roles
 from .tables.options import ReadOptions as ReadOptions
 from .tables.options import Source as Source
-from .tables.table import Batch as Batch
+from .tables.roles import names as names
+from .tables.roles.evidence import Sample as Sample
 from .tables.table import Table as Table
 from .tables.table import TablePart as TablePart
 from .tables.text import Block as Block
 from .tables.text import Text as Text
 from .tables.values import NUMBER as NUMBER
+from .tables.values import is_missing as is_missing
 from .tables.values import number as number
+from .tables.values import rating_number as rating_number

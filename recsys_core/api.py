@@ -18,6 +18,7 @@ from recsys_core.plugins.contracts import Evaluator, Predictor
 from recsys_core.plugins.registry import Registry
 from recsys_core.queries.model import Model
 from recsys_core.runtime.errors import RecsysError, unknown
+from recsys_core.runtime.feedback import log
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -26,10 +27,22 @@ _OPTIONS = {field.name for field in fields(Options)} - {"data", "predictor", "mo
 
 
 def load(data: Any = None, **options: Any) -> Dataset:
-    """Ratings from a path, a MovieLens name or a DataFrame; by default, the bundled sample."""
+    """Ratings from a path, a MovieLens name, a frame or a sparse matrix; or else the sample."""
     if options.keys() & {"holdout", "split", "seed", "keep_known"}:
         raise RecsysError("load holds nothing out. Use train, test = recsys_core.split(...).")
     return plan(_uncached(data, options)).split().train
+
+
+def inspect(data: Any = None, **options: Any) -> "pd.DataFrame":
+    """Each file's columns, with the role that each is given and why. A refusal is only logged."""
+    import pandas as pd
+
+    from recsys_core.experiments.inspection import column_uses  # it loads Arrow
+
+    uses, refusal = column_uses(_uncached(data, options))
+    if refusal:
+        log.warning("%s", refusal)
+    return pd.DataFrame(uses, columns=["file", "column", "role", "reason"])
 
 
 def split(data: Any, split: str | None = None, **options: Any) -> tuple[Dataset, Dataset]:

@@ -18,7 +18,7 @@ from recsys_core.data.arrays import Array
 from recsys_core.data.dataset import Dataset
 from recsys_core.plugins import defaults
 from recsys_core.plugins.abilities import Explains
-from recsys_core.plugins.reading import open_table
+from recsys_core.plugins.reading import Reading
 from recsys_core.plugins.registry import Registry
 from recsys_core.queries.model import Model
 from recsys_core.running.batch import PairsTable
@@ -108,7 +108,7 @@ class PredictorContract:
         ratings = generated_ratings()
         held = ratings.merge(_parts()[1].to_frame()[["user", "item"]], how="left", indicator=True)
         ratings.loc[(held["_merge"] == "both").to_numpy(), "rating"] = 17.5
-        train, test = api.split(ratings, "random:0.2")
+        train, test = api.split(ratings, "random:0.2", missing="none")
         assert (test.rating == 17.5).all()
         np.testing.assert_array_equal(_predictions(self.fit(train)), _predictions(self.model))
 
@@ -170,7 +170,9 @@ class ReaderContract:
             generated_ratings()[["user", "item"]][:50],
             _fitted(defaults.PREDICTOR["run"], ()),
         )
-        table = open_table(self.write(pairs, tmp_path / "p"), ReadOptions(), Registry(self.plugins))
+        table = Reading(Registry(self.plugins), ReadOptions()).table(
+            self.write(pairs, tmp_path / "p")
+        )
         [columns] = PairsTable(table, ReadOptions()).predicted(model, probabilities=False)
         np.testing.assert_allclose(
             columns["prediction"], model.predict(pairs.user, pairs.item), atol=1e-6

@@ -11,9 +11,9 @@ def _lazy(package: str, targets: dict[str, str]) -> list[Lazy]:
 def recsys_readers() -> list[Lazy]:
     """In the order in which they are asked."""
     targets = {
-        "netflix": "netflix:Netflix",
         "parquet": "parquet:Parquet",
         "xlsx": "workbook:Workbook",
+        "netflix": "netflix:Netflix",
         "movielens": "movielens:MovieLens",
         "csv": "csv:Csv",
     }

@@ -44,8 +44,11 @@ class FileDigest:
 
     def stands(self) -> bool:
         """Whether the files are as they were, and have been so in between."""
-        same = _marks(self._paths) == self._marks
-        return same and (self._settled or self._computed() == self.digest)
+        if (marks := _marks(self._paths)) == self._marks and self._settled:
+            return True
+        # Merely opening a file can move its ctime, as SQLite does when it sets the owner.
+        same = [mark[:-1] for mark in marks] == [mark[:-1] for mark in self._marks]
+        return same and self._computed() == self.digest
 
     def checked(self, read: Callable[[], T], name: object) -> T:
         """What `read` makes of the files, provided that it saw the bytes which were digested."""
@@ -56,6 +59,11 @@ class FileDigest:
 
     def _computed(self) -> str:
         return digest_of(*thread_map(_hashed, self._paths))
+
+
+def files_in(path: Path) -> list[Path]:
+    """The file, or those in a folder that holds one table in parts."""
+    return sorted(filter(Path.is_file, path.rglob("*"))) if path.is_dir() else [path]
 
 
 def _marks(paths: Sequence[Path]) -> list[tuple[int, ...]]:

@@ -40,6 +40,7 @@ def main(arguments: list[str] | None = None) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):  # the same bytes on every system
         sys.stdout.reconfigure(encoding="utf-8", newline="\n", errors="backslashreplace")
     log.addHandler(notes := _Notes())
+    level = log.level
     log.setLevel(logging.INFO)
     spelling = option_spelling.set(_as_flag)
     try:
@@ -51,6 +52,7 @@ def main(arguments: list[str] | None = None) -> None:
         sys.exit(2)
     finally:
         option_spelling.reset(spelling)
+        log.setLevel(level)
         log.removeHandler(notes)
 
 

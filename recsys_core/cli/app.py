@@ -42,16 +42,26 @@ def _option(name: str, kind: Any, metavar: str | None, text: str, *flags: str) -
     )
 
 
-DATA = [
+READING = [
     _option("data", str, "PATH", "A file, folder, archive or MovieLens name such as ml-1m. "
             "Default: the bundled sample.", "--data", "-d"),
     _option("format", str, "READER", "The reader, if not chosen by content."),
     _option("columns", str, "ROLES", "By order (item,user,rating) or header (user=account,...)."),
     _option("dates", str, "dmy|mdy", "How to read dates such as 01/02/2005."),
+    _option("separator", str, "CHAR", "Between cells, if not told by content: ';', tab, space."),
+    _option("encoding", str, "NAME", "Of text that is not UTF-8, if not told by content."),
+    _option("rows", str, "users|items", "What the rows of a wide sheet or a matrix are."),
+    _option("missing", str, "CODES", "Numbers that mean not rated (0, or -1,99), or none."),
+    _option("scale", str, "LOW:HIGH", "The ends of the scale, if not those in the data."),
+    _option("features", str, "NAMES", "More columns that describe users or items (price,pages)."),
     _option("items", Path, "FILE", "A file of titles and genres."),
+    _option("users", Path, "FILE", "A file of the users' attributes."),
+]  # fmt: skip
+DATA = [
+    *READING,
     _option("min_item_ratings", int, "N", "Drop items with fewer training ratings."),
     _option("min_user_ratings", int, "N", "Then drop users with fewer."),
-]  # fmt: skip
+]
 HOLDOUT = [
     _option(
         "holdout", str, "FILE", "A probe or ratings file to keep out of training; stdin; none."

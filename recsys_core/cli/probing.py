@@ -37,15 +37,16 @@ def run(
     from recsys_core.running.probes import read_probe
     from recsys_core.running.probing import start_run
     from recsys_core.running.runner import nonempty
-    from recsys_core.tables.text import stream_blocks
+    from recsys_core.tables.text import Text
 
     options, workspace = options_of(given)
     if sys.stdin.isatty():
         log.info("reading a probe from the keyboard; to read a file, add: < FILE")
-    blocks = stream_blocks(sys.stdin.buffer, "stdin", 1 << 20, workspace.unzip)
+    text = Text("stdin", lambda: sys.stdin.buffer, encoding=options.encoding, unzip=workspace.unzip)
+    blocks = text.blocks(1 << 20)
     probes = nonempty(read_probe(blocks, options.dates), "stdin")
-    for text in start_run(options, workspace, probes, 1 if decimals is None else decimals)[1]:
-        sys.stdout.write(text)
+    for answers in start_run(options, workspace, probes, 1 if decimals is None else decimals)[1]:
+        sys.stdout.write(answers)
         sys.stdout.flush()
 
 
@@ -142,11 +143,10 @@ def predict(
 ) -> None:
     """Print a table of pairs as CSV, with a prediction column."""
     from recsys_core.experiments.planning import model_for
-    from recsys_core.plugins.reading import open_table
     from recsys_core.running.batch import PairsTable
 
     options, workspace = options_of(given)
-    pairs = PairsTable(open_table(file, options.reading, workspace.registry), options.reading)
+    pairs = PairsTable(workspace.reading(options).table(file), options.reading)
     batches = pairs.predicted(model_for("predict", options, workspace), probabilities=probabilities)
     if as_json:
         output.print_json(

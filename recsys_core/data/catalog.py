@@ -1,7 +1,8 @@
 """What is known of users and items, apart from their ratings."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from itertools import repeat
 
 import numpy as np
 
@@ -17,7 +18,8 @@ class Item:
 
     title: str = ""
     year: int | None = None
-    genres: Sequence[str] = field(default_factory=tuple)
+    genres: Sequence[str] = ()
+    features: Sequence[str] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,6 +66,8 @@ class Catalog:
     years: Array
     genres: Tags
     attributes: Tags
+    features: Tags | None = None
+    """Further labels on items, such as `pages=200+`, if there are any."""
 
     @classmethod
     def of(
@@ -76,8 +80,8 @@ class Catalog:
         """Described ids that have no rating follow the rated ones."""
         described, attributes = described or {}, attributes or {}
         users, items = users.extended(attributes), items.extended(described)
-        blank = Item()
-        rows = [*(described.get(label, blank) for label in items.labels), blank]
+        blank, features = Item(), {k: own.features for k, own in described.items() if own.features}
+        rows = [*map(described.get, items.labels, repeat(blank)), blank]
         return cls(
             users,
             items,
@@ -85,6 +89,7 @@ class Catalog:
             years=np.array([row.year or np.nan for row in rows], np.float32),
             genres=Tags.of(items, {label: item.genres for label, item in described.items()}),
             attributes=Tags.of(users, attributes),
+            features=Tags.of(items, features) if features else None,
         )
 
     def extended(self, other: "Catalog") -> "Catalog":
@@ -99,6 +104,7 @@ class Catalog:
             years=np.pad(self.years, (0, new), constant_values=np.nan),
             genres=self.genres.padded(new),
             attributes=self.attributes.padded(users.unknown - self.users.unknown),
+            features=self.features and self.features.padded(new),
         )
 
     def title(self, item: int) -> str:

@@ -50,6 +50,8 @@ class History:
     """What each user did in the training data, as a model keeps it: one row for each user."""
 
     rated: Rows
+    unrated: Rows | None = None
+    """The items that each has seen without rating them, if there are any."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -66,8 +68,12 @@ class Dataset:
     time: Array | None
     catalog: Catalog
     unrated: Pairs = NO_PAIRS
-    """Pairs that came without a rating."""
+    """Pairs that came without a rating. They are never scored, nor recommended back."""
     notes: Notes = field(default_factory=Notes)
+    codes: list[float] = field(default_factory=list)
+    """The numbers that meant "not rated" in the file. They mean that in its holdouts too."""
+    bounds: list[float] = field(default_factory=list)
+    """The ends of the scale, if the user gave them."""
     parent_scale: Scale | None = None
 
     @classmethod
@@ -105,7 +111,10 @@ class Dataset:
     @cached_property
     def scale(self) -> Scale:
         """Inferred from these ratings, unless they are a `subset` of others."""
-        return self.parent_scale or Scale.of(self.rating)
+        ends = np.array(self.bounds, np.float32)
+        return self.parent_scale or Scale.of(
+            np.append(self.rating, ends) if self.bounds else self.rating
+        )
 
     @cached_property
     def mean(self) -> float:
@@ -139,7 +148,10 @@ class Dataset:
 
     def history(self) -> History:
         """All that a model of these ratings must keep of them."""
-        return History(self.by_user)
+        if not len(seen := self.unrated):
+            return History(self.by_user)
+        counts, marks = totals(seen.user, self.n_users), np.ones(len(seen), np.float32)
+        return History(self.by_user, Rows.group(seen.user, seen.item, marks, counts))
 
     def matrix(self) -> Any:
         """The ratings as a new users × items SciPy `csr_array`."""
@@ -152,8 +164,8 @@ class Dataset:
     def select(self, rows: Array | slice) -> "Dataset":
         """Some of the ratings, with the same indices and a scale inferred from them alone."""
         time = None if self.time is None else self.time[rows]
-        columns = self.user[rows], self.item[rows], self.rating[rows], time
-        return Dataset(*columns, self.catalog, self.unrated, self.notes)
+        user, item, rating = self.user[rows], self.item[rows], self.rating[rows]
+        return replace(self, user=user, item=item, rating=rating, time=time, parent_scale=None)
 
     def to_frame(self) -> "pd.DataFrame":
         """Columns `user`, `item`, `rating` and, if there are times, `time`."""

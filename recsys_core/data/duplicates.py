@@ -14,9 +14,13 @@ from recsys_core.runtime.threads import thread_map
 _SPAN = 1 << 17
 
 
-def without_duplicates(data: Dataset) -> Dataset:
-    """Keep each pair's latest rating, or its last row on a tie, and count the rest."""
-    superseded = np.concatenate(list(thread_map(partial(_superseded, data), _closed_spans(data))))
+def without_duplicates(data: Dataset, time: Array | None) -> Dataset:
+    """Keep each pair's latest rating, or its last row on a tie, and count the rest.
+
+    `time` is the data's own, but may have fractions of a second, with NaN for none.
+    """
+    found = thread_map(partial(_superseded, data, time), _closed_spans(data) if len(data) else ())
+    superseded = np.concatenate([np.empty(0, int), *found])
     if not len(superseded):
         return data
     keep = np.ones(len(data), bool)
@@ -33,11 +37,12 @@ def _closed_spans(data: Dataset) -> list[slice]:
     return [slice(0, len(data))]
 
 
-def _superseded(data: Dataset, span: slice) -> Array:
+def _superseded(data: Dataset, time: Array | None, span: slice) -> Array:
     kind: Any = np.uint32 if data.n_users * data.n_items < 2**32 else np.uint64  # quicker to sort
     keys = data.user[span].astype(kind) * kind(data.n_items) + data.item[span].view(np.uint32)
     ordered = np.sort(keys)
     repeated = np.unique(ordered[1:][ordered[1:] == ordered[:-1]])
     rows = np.flatnonzero(find(repeated, keys) >= 0) if len(repeated) else np.empty(0, int)
-    rows = rows[np.lexsort((data.pairs.time[span][rows], keys[rows]))]
+    when = np.zeros(len(rows)) if time is None else np.nan_to_num(time[span][rows], nan=-np.inf)
+    rows = rows[np.lexsort((when, keys[rows]))]
     return np.asarray(span.start + rows[:-1][np.diff(keys[rows]) == 0])

@@ -28,9 +28,8 @@ class Scale:
                 return cls(low, high, [])
         values = np.array(as_written(seen))
         # An even grid gets its unused steps too: ratings 1, 2 and 5 are on a scale of five.
-        steps = (values - low) / np.diff(values).min(initial=high - low or 1)
-        if steps[-1] < MOST_LEVELS and np.allclose(steps, steps.round(), atol=1e-4):
-            values = np.linspace(low, high, round(steps[-1]) + 1).round(7)
+        if (steps := even_steps(values)) is not None:
+            values = steps
         elif len(ratings) < 10 * len(values):
             values = values[:0]
         return cls(low, high, values.tolist())
@@ -47,6 +46,15 @@ class Scale:
     def __str__(self) -> str:
         steps = f"{len(self.levels)} levels" if self.levels else "continuous"
         return f"{self.low:g} to {self.high:g} ({steps})"
+
+
+def even_steps(values: Array) -> Array | None:
+    """The even grid of at most 21 steps that these sorted, distinct values lie on, if any."""
+    low, high = values[0], values[-1]
+    steps = (values - low) / np.diff(values).min(initial=high - low or 1)
+    if steps[-1] < MOST_LEVELS and np.allclose(steps, steps.round(), atol=1e-4):
+        return np.linspace(low, high, round(steps[-1]) + 1).round(7)
+    return None
 
 
 def as_written(ratings: Array) -> list[float]:

@@ -6,8 +6,9 @@ import numpy as np
 
 from recsys_core.data.arrays import Array, find, pair_keys, spans, totals
 from recsys_core.data.catalog import Catalog
-from recsys_core.data.dataset import Dataset
+from recsys_core.data.dataset import NO_PAIRS, Dataset, Pairs
 from recsys_core.runtime.errors import Option, RecsysError
+from recsys_core.runtime.feedback import log, plural
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,8 +32,9 @@ class Split:
     @classmethod
     def by_ratings(cls, data: Dataset, answers: Dataset) -> "Split":
         """Hold out the pairs of another set of ratings, which supplies the answers."""
-        test = reindexed(answers, data.catalog)
-        return cls(data.select(~contains(data, test.keys)), test)
+        test = reindexed(answers, data.catalog, data.codes)
+        train = data.select(~contains(data, test.keys))
+        return cls(replace(train, unrated=still_unrated(train.unrated, test)), test)
 
     def keeping_known(self) -> "Split":
         """Move test ratings of users or items that training lacks back into training."""
@@ -49,15 +51,32 @@ class Split:
         return Split(joined, test.select(known))
 
 
-def reindexed(ratings: Dataset, onto: Catalog) -> Dataset:
-    """The ratings in the indices of another catalogue, which is extended to hold them."""
+def reindexed(ratings: Dataset, onto: Catalog, codes: list[float]) -> Dataset:
+    """The ratings in the indices of other data, less those that are its codes for "not rated".
+
+    Its catalogue is extended to hold them.
+    """
+    if count := np.count_nonzero(coded := np.isin(ratings.rating, np.array(codes, np.float32))):
+        log.warning(
+            'the holdout has %s that the data\'s codes mark "not rated"', plural(int(count), "row")
+        )
+        ratings = ratings.select(~coded)
     catalog = onto.extended(ratings.catalog)
     return replace(
         ratings,
         user=catalog.users.locate(ratings.catalog.users.labels)[ratings.user],
         item=catalog.items.locate(ratings.catalog.items.labels)[ratings.item],
         catalog=catalog,
+        unrated=NO_PAIRS,
     )
+
+
+def still_unrated(pairs: Pairs, data: Dataset) -> Pairs:
+    """The pairs that the data has no rating for. A list may hold one that is tested."""
+    if not len(pairs):
+        return pairs
+    keys = pair_keys(pairs.item, pairs.user)
+    return pairs[find(np.sort(data.select(contains(data, keys)).keys), keys) < 0]
 
 
 def contains(data: Dataset, keys: Array) -> Array:

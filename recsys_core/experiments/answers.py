@@ -36,9 +36,9 @@ class Answers:
         """Answers from elsewhere, without the pairs that the model was trained on."""
         if not ratings:
             return cls(np.empty(0, np.int64), np.empty(0), np.empty(0, np.int64), [], [])
-        test = reindexed(ratings, model.catalog)
+        test = reindexed(ratings, model.catalog, list(model.codes))
         if model.load_history:
-            trained = _trained_on(model, test.pairs)
+            trained = model.trained_on(test.pairs)
             if count := int(trained.sum()):
                 log.warning("the model was trained on %s of the holdout", plural(count, "pair"))
             test = test.select(~trained)
@@ -47,9 +47,3 @@ class Answers:
     def locate(self, pairs: Pairs) -> Array:
         """Where each pair's answer stands, or -1."""
         return find(self.keys, pair_keys(pairs.item, pairs.user))
-
-
-def _trained_on(model: FittedModel, pairs: Pairs) -> Array:
-    trained = pair_keys(model.history.rated.row, model.history.rated.index)
-    trained.sort()
-    return find(trained, pair_keys(pairs.user, pairs.item)) >= 0

@@ -27,10 +27,7 @@ def is_archive(path: Path) -> bool:
 
 def unpack(path: Path, folder: Path) -> Path:
     """Unpack plain files only. Returns the folder inside any wrapping folders."""
-    expanded = _extract(path, folder, path, 0)
-    for inner in list(folder.rglob("training_set.tar")):
-        expanded = _extract(inner, inner.parent, path, expanded)
-        inner.unlink()
+    _extract(path, folder)
     return _content(folder)
 
 
@@ -39,17 +36,17 @@ def _content(folder: Path) -> Path:
     return _content(entries[0]) if len(entries) == 1 and entries[0].is_dir() else folder
 
 
-def _extract(path: Path, folder: Path, origin: Path, expanded: int) -> int:
-    packed = origin.stat().st_size
+def _extract(path: Path, folder: Path) -> None:
+    packed, expanded = path.stat().st_size, 0
     try:
         for count, (name, size, stream) in enumerate(track(_members(path), "Unpacking"), 1):
             if count > limits.ARCHIVE_MEMBERS:
-                raise RecsysError(f"{origin}: over {limits.ARCHIVE_MEMBERS:,} files. Unpack it.")
-            limits.check_expansion(origin, packed, expanded := expanded + size)
+                raise RecsysError(f"{path}: over {limits.ARCHIVE_MEMBERS:,} files. Unpack it.")
+            limits.check_expansion(path, packed, expanded := expanded + size)
             inside = PureWindowsPath(name)  # it knows both kinds of slash, and drives
             if inside.anchor or ".." in inside.parts or ":" in name:
                 raise RecsysError(
-                    f"{origin}: {quoted(name)} points outside the archive. Get a clean copy."
+                    f"{path}: {quoted(name)} points outside the archive. Get a clean copy."
                 )
             if stream:
                 target = folder.joinpath(*inside.parts)
@@ -58,9 +55,8 @@ def _extract(path: Path, folder: Path, origin: Path, expanded: int) -> int:
                     shutil.copyfileobj(stream, out)
     except damage() as error:
         raise RecsysError(
-            f"{origin}: cannot unpack it ({error}). Fetch it again, or make room in the cache."
+            f"{path}: cannot unpack it ({error}). Fetch it again, or make room."
         ) from error
-    return expanded
 
 
 def _members(path: Path) -> Iterator[tuple[str, int, IO[bytes] | None]]:

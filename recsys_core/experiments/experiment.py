@@ -6,6 +6,7 @@ from typing import Any
 
 from recsys_core.data.dataset import Dataset, History
 from recsys_core.data.holdouts import ByPairs, Holdout
+from recsys_core.data.notes import Notes
 from recsys_core.data.splits import Split, without_rare
 from recsys_core.experiments.answers import Answers
 from recsys_core.experiments.sources import DataSource, InMemory
@@ -15,7 +16,6 @@ from recsys_core.models.fitting import FitResources, fit_model
 from recsys_core.plugins.base import Plugin
 from recsys_core.plugins.contracts import Predictor
 from recsys_core.runtime.errors import RecsysError
-from recsys_core.runtime.feedback import log
 
 
 @dataclass
@@ -55,16 +55,17 @@ class Experiment:
         return self._latest[1]
 
     def log_notes(self) -> None:
-        """Say what reading left out, whether or not anything is read in this run."""
+        """Say what reading understood and left out, whether or not anything is read in this run."""
 
-        def notes() -> list[list[str]]:
-            held = self.holdout.pairs.notes.lines() if isinstance(self.holdout, ByPairs) else []
-            return [self.split().train.notes.lines(), held]
+        def notes() -> list[Notes]:
+            held = self.holdout.pairs.notes if isinstance(self.holdout, ByPairs) else Notes()
+            return [replace(own, columns=[]) for own in (self.split().train.notes, held)]
 
-        found = self.workspace.cache.fetch("notes", self.key(), list, notes, self.about("notes"))
-        for name, lines in zip((self.source.name, self.holdout.name), found, strict=True):
-            for line in lines:
-                log.warning("%s: %s", name, line)
+        found = self.workspace.cache.fetch(
+            "notes", self.key(), list[Notes], notes, self.about("notes")
+        )
+        for name, own in zip((self.source.name, self.holdout.name), found, strict=True):
+            own.log(name)
 
     def model(self, predictor: Predictor, fold: int = 0) -> FittedModel:
         """The predictor, fitted to one fold's training part."""

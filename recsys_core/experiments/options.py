@@ -1,6 +1,6 @@
 """The options that commands and API calls share, as plain values."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -17,7 +17,15 @@ class Options:
     format: str | None = None
     columns: str | Sequence[str] | Mapping[str, str] | None = None
     dates: str | None = None
-    items: str | Path | None = None
+    separator: str | None = None
+    encoding: str | None = None
+    rows: str | None = None
+    missing: str | float | Sequence[float] | None = None
+    scale: str | Sequence[float] | None = None
+    features: str | Sequence[str] | None = None
+    items: Any = None
+    """A path or a frame, as is `users`."""
+    users: Any = None
     min_item_ratings: int = 0
     min_user_ratings: int = 0
     holdout: Any = None
@@ -37,5 +45,13 @@ class Options:
         columns = self.columns
         if isinstance(columns, Mapping):
             columns = [f"{role}={header}" for role, header in columns.items()]
-        columns = columns if isinstance(columns, str | None) else ",".join(columns)
-        return ReadOptions(columns, self.dates)
+        lists = _joined(self.missing, ","), _joined(self.scale, ":"), _joined(self.features, ",")
+        plain = self.dates, self.separator, self.encoding, self.rows
+        return ReadOptions(_joined(columns, ","), *plain, *lists)
+
+
+def _joined(value: Any, separator: str) -> str | None:
+    """A list as the command line spells it."""
+    if isinstance(value, str | None):
+        return value
+    return separator.join(map(str, value)) or "none" if isinstance(value, Iterable) else str(value)

@@ -4,23 +4,23 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from recsys_core.cache.digests import FileDigest, value_digest
+from recsys_core.cache.digests import FileDigest, files_in, value_digest
 from recsys_core.data.dataset import Dataset
 from recsys_core.data.holdouts import ByPairs, ByRule, Holdout
 from recsys_core.experiments.experiment import Experiment
 from recsys_core.experiments.options import Options
-from recsys_core.experiments.sources import OnDisk, as_dataset, data_source
+from recsys_core.experiments.sources import OnDisk, data_source, frame_table
 from recsys_core.experiments.workspace import Workspace
 from recsys_core.models.files import open_model
 from recsys_core.models.fitted import FittedModel
 from recsys_core.plugins import defaults
-from recsys_core.plugins.reading import read_pairs
 from recsys_core.queries.model import Model
 from recsys_core.runtime.errors import Option, RecsysError
 from recsys_core.runtime.feedback import log
 
 _ONLY_FOR_FITTING = (
     "data", "predictor", "split", "keep_known", "min_item_ratings", "min_user_ratings", "items",
+    "users", "features",
 )  # fmt: skip
 
 
@@ -61,14 +61,21 @@ def named_holdout(options: Options, workspace: Workspace) -> Holdout:
     """The file or the frame that the `holdout` option gives, if any."""
     asked, reading = options.holdout, options.reading
     if not isinstance(asked, str | Path | None):
-        pairs = as_dataset(asked, reading, workspace)
+        pairs = (
+            asked
+            if isinstance(asked, Dataset)
+            else workspace.reading(options).holdout(frame_table(asked, "the holdout"))
+        )
         return ByPairs("the ratings given", value_digest(pairs), lambda: pairs)
     if asked == "stdin":
         raise RecsysError(f"{Option('holdout', 'stdin')} is for run and accept. Name a file.")
     if asked is None or asked == "none":
         return Holdout()
-    file = FileDigest([path := Path(asked)], workspace.cache)
-    read = partial(read_pairs, path, reading, workspace.registry)
+    file = FileDigest(files_in(path := Path(asked)), workspace.cache)
+
+    def read() -> Dataset:
+        return workspace.reading(options).holdout(path)
+
     return ByPairs(
         str(path), [file.digest, path.name, vars(reading)], partial(file.checked, read, path)
     )

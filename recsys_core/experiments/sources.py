@@ -6,21 +6,24 @@ from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
-from recsys_core.cache.digests import FileDigest, value_digest
+from recsys_core.cache.digests import FileDigest, files_in, value_digest
 from recsys_core.cache.store import digest_of
 from recsys_core.data.dataset import Dataset
 from recsys_core.experiments import archives, downloads
 from recsys_core.experiments.options import Options
 from recsys_core.experiments.workspace import Workspace
 from recsys_core.plugins.contracts import Reader
-from recsys_core.plugins.reading import find_source, read_data, read_pairs, read_table
+from recsys_core.plugins.finding import find_source
 from recsys_core.runtime.errors import Option, RecsysError
 from recsys_core.runtime.feedback import log
 from recsys_core.runtime.scratch import scratch_folder
 from recsys_core.runtime.threads import cached_property
-from recsys_core.tables.options import ReadOptions, Source
+from recsys_core.tables.options import Source
+
+if TYPE_CHECKING:
+    from recsys_core.tables.table import Table
 
 T = TypeVar("T")
 
@@ -49,8 +52,8 @@ class OnDisk:
     """Ratings in files. Nothing is unpacked or parsed until it is needed."""
 
     def __init__(self, options: Options, workspace: Workspace) -> None:
-        self._options, self._registry, self._cache = options, workspace.registry, workspace.cache
-        self._items = Path(options.items) if options.items else None
+        self._options, self._workspace, self._cache = options, workspace, workspace.cache
+        self._named, self._frames = _side_tables(options)
         self._scratch = ExitStack()
         self._unpacked: Path | None = None
         weakref.finalize(self, self._scratch.close)
@@ -67,8 +70,10 @@ class OnDisk:
         # A name can decide a file's part, and a Parquet folder's names hold values.
         start = len(str(self._path if self._path.is_dir() else self._path.parent))
         names = "\0".join(str(path)[start:] for path in self._source.ratings)
-        sides = [path and path.name for path in self._source.sides]
-        return digest_of(self._files.digest, names, sides, reader, vars(self._options.reading))
+        sides = [path and path.name for path in self._beside]
+        frames = {side: [own.header, *own.texts()] for side, own in self._frames.items()}
+        reading = vars(self._options.reading)
+        return digest_of(self._files.digest, names, sides, frames, reader, reading)
 
     def was_edited(self) -> bool:
         """Whether the files have changed since the key was made."""
@@ -85,12 +90,15 @@ class OnDisk:
         """The pairs of that `probe.txt`, which the data's key covers."""
         path = self._found[1].probe
         assert path is not None
-        return self._read(lambda: read_pairs(path, self._options.reading, self._registry))
+        return self._read(lambda: self._workspace.reading(self._options).holdout(path))
 
     def load(self) -> Dataset:
         """The ratings, from the cache or through their reader."""
-        reading, registry = self._options.reading, self._registry
-        return self._cached("data", Dataset, lambda: read_data(*self._found, reading, registry))
+
+        def read() -> Dataset:
+            return self._workspace.reading(self._options).data(*self._found, self._frames)
+
+        return self._cached("data", Dataset, read)
 
     def _cached(self, kind: str, result: type[T], read: Callable[[], T]) -> T:
         key = self._cache.folder and self.key
@@ -107,11 +115,16 @@ class OnDisk:
 
     @cached_property
     def _source(self) -> Source:
-        return Source([self._path], self._items) if self._packed else self._found[1]
+        return replace(self._named, ratings=[self._path]) if self._packed else self._found[1]
+
+    @property
+    def _beside(self) -> list[Path | None]:
+        return [self._source.items, self._source.users, self._source.probe, *self._source.others]
 
     @cached_property
     def _files(self) -> FileDigest:
-        return FileDigest([*self._source.ratings, *filter(None, self._source.sides)], self._cache)
+        files = [file for path in filter(None, self._beside) for file in files_in(path)]
+        return FileDigest([*self._source.ratings, *files], self._cache)
 
     @cached_property
     def _found(self) -> tuple[Reader, Source]:
@@ -119,8 +132,9 @@ class OnDisk:
         if self._packed:
             self._unpacked = self._scratch.enter_context(scratch_folder())
             path = archives.unpack(path, self._unpacked)
-        if found := find_source(path, self._registry, [format] if format else None):
-            return found[0], replace(found[1], items=self._items or found[1].items)
+        if found := find_source(path, self._workspace.registry, format):
+            items, users = self._named.items or found[1].items, self._named.users or found[1].users
+            return found[0], replace(found[1], items=items, users=users)
         if format:
             cause = f"not in the {format} format"
             raise RecsysError(f"{self.name}: {cause}. Leave out {Option('format')}.")
@@ -145,11 +159,26 @@ def data_source(options: Options, workspace: Workspace) -> DataSource:
     """The source of whatever the `data` option holds."""
     if isinstance(options.data, str | Path | None):
         return OnDisk(options, workspace)
-    return InMemory(as_dataset(options.data, options.reading, workspace, options.items))
+    if isinstance(options.data, Dataset):
+        return InMemory(options.data)
+    table = frame_table(options.data, "the data")
+    return InMemory(workspace.reading(options).in_memory(table, *_side_tables(options)))
 
 
-def as_dataset(data: Any, reading: ReadOptions, workspace: Workspace, items: Any = None) -> Dataset:
-    """A Dataset as it is, or a frame's ratings."""
-    if isinstance(data, Dataset):
-        return data
-    return read_table(data, Source([], Path(items) if items else None), reading, workspace.registry)
+def frame_table(frame: Any, name: str) -> "Table":
+    """Data in memory as a table."""
+    from recsys_core.tables.table import Table  # it loads Arrow, which a warm run spares
+
+    return Table.of(frame, name)
+
+
+def _side_tables(options: Options) -> "tuple[Source, dict[str, Table]]":
+    """What the `items` and `users` options give: as files, and as frames by side."""
+    given = {"item": options.items, "user": options.users}
+    paths = {side: Path(own) for side, own in given.items() if isinstance(own, str | Path) and own}
+    frames = {
+        side: frame_table(own, f"the {side}s frame")
+        for side, own in given.items()
+        if not isinstance(own, str | Path | None)
+    }
+    return Source([], paths.get("item"), paths.get("user")), frames

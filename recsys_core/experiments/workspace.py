@@ -4,14 +4,18 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from recsys_core.cache.store import Cache, cache_folder
 from recsys_core.experiments.options import Options
 from recsys_core.models.packing import Unpacker
-from recsys_core.plugins.reading import unzipped_text
+from recsys_core.plugins.finding import unzipped_text
 from recsys_core.plugins.registry import Registry
 from recsys_core.runtime.threads import cached_property
 from recsys_core.tables.unpacking import Unzip
+
+if TYPE_CHECKING:
+    from recsys_core.plugins.reading import Reading
 
 
 @dataclass
@@ -41,3 +45,9 @@ class Workspace:
     def unzip(self) -> Unzip:
         """The readers' way to the text in a workbook, for probes and expected files."""
         return partial(unzipped_text, self.registry)
+
+    def reading(self, options: Options) -> "Reading":
+        """The readers at work under these options."""
+        from recsys_core.plugins.reading import Reading  # it loads Arrow, which a warm run spares
+
+        return Reading(self.registry, options.reading)

@@ -1,13 +1,13 @@
 """A fitted predictor, with all that the core does around any predictor. It works by index."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields, replace
 from functools import partial
 from typing import Any, Self
 
 import numpy as np
 
-from recsys_core.data.arrays import Array
+from recsys_core.data.arrays import Array, find, pair_keys, spans, stable_order
 from recsys_core.data.catalog import Catalog
 from recsys_core.data.dataset import History, Pairs
 from recsys_core.data.scale import Scale
@@ -33,6 +33,8 @@ class FittedModel:
     fallback: Baseline | None = None
     """For ids without training ratings, unless the predictor answers for them itself."""
     fit_seconds: float = 0.0
+    codes: Sequence[float] = ()
+    """The numbers that meant "not rated" in the training data, as they will in any holdout."""
     load_history: Callable[[], History] | None = None
     """The history is most of a large model, so it is read only when it is needed."""
 
@@ -121,6 +123,20 @@ class FittedModel:
         users = self.user_counts.take(pairs.user, mode="clip")
         mask: Array = (users == 0) | (self.item_counts.take(pairs.item, mode="clip") == 0)
         return mask
+
+    def trained_on(self, pairs: Pairs) -> Array:
+        """A mask of the pairs that have a training rating."""
+        rated, asked = self.history.rated, pair_keys(pairs.user, pairs.item)
+        users = np.flatnonzero(np.bincount(pairs.user, minlength=len(rated))[: len(rated)])
+        trained = np.zeros(len(pairs), bool)
+        order = stable_order(pairs.user)
+        ends = np.searchsorted(pairs.user[order], np.append(users, len(rated)))
+        for span in spans(len(users), 1 << 10):  # a few histories at a time sort within the cache
+            own, rows = rated.take(users[span]), order[ends[span.start] : ends[span.stop]]
+            trained[rows] = (
+                find(np.sort(pair_keys(users[span][own.row], own.index)), asked[rows]) >= 0
+            )
+        return trained
 
     def _within_catalog(self, pairs: Pairs) -> Pairs:
         user = np.minimum(pairs.user, self.catalog.users.unknown)

@@ -51,4 +51,5 @@ def fit_model(
         _resources.reset(outer)
     fallback = None if predictor.handles_unknown else Baseline.fit(train)
     known = train.catalog, train.scale, train.user_counts, train.item_counts, fallback
-    return FittedModel(predictor, state, *known, time.perf_counter() - start, train.history)
+    seconds = time.perf_counter() - start
+    return FittedModel(predictor, state, *known, seconds, train.codes, train.history)

@@ -29,6 +29,9 @@ def top_for_users(model: FittedModel, users: Array, n: int, allowed: Array) -> t
         scores = _scores(model, users[span], rated, allowed)
         if stock is not None:
             scores[~known[span]] = stock
+        if model.history.unrated:
+            seen = model.history.unrated.take(users[span])
+            scores[seen.row, seen.index] = -np.inf
         lists.append(_top(scores, rated, allowed, n))
     items, best = map(np.concatenate, zip(*lists, strict=True))
     return items, best

@@ -2,12 +2,16 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import IO, Any, Protocol, runtime_checkable
+from typing import IO, TYPE_CHECKING, Any, Protocol, runtime_checkable
 
 from recsys_core.data.arrays import Array
 from recsys_core.data.catalog import Catalog
 from recsys_core.data.dataset import Pairs
 from recsys_core.data.rows import Rows
+from recsys_core.tables.options import ReadOptions
+
+if TYPE_CHECKING:
+    from recsys_core.tables.table import Table
 
 
 @dataclass(frozen=True)
@@ -81,3 +85,11 @@ class HoldsText(Protocol):
 
     def text(self, stream: IO[bytes], name: str) -> bytes | None:
         """The document's lines, or None if it is not this format."""
+
+
+@runtime_checkable
+class Reshapes(Protocol):
+    """A reader of a shape that any format can hold, such as a sheet of users by items."""
+
+    def reshape(self, table: "Table", options: ReadOptions) -> "Table | None":
+        """The table with one row for each rating, or None if it does not have this shape."""

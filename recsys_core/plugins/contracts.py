@@ -12,7 +12,6 @@ from recsys_core.data.dataset import Dataset, Pairs
 from recsys_core.data.scale import Scale
 from recsys_core.plugins import defaults, specs
 from recsys_core.plugins.base import Plugin, option
-from recsys_core.plugins.reading import read_table
 from recsys_core.plugins.registry import Registry
 from recsys_core.tables.options import ReadOptions, Source
 
@@ -50,13 +49,15 @@ class Reader(_Contract):
         """The files of the data set at this file or folder, or None if it is not this format."""
         raise NotImplementedError
 
-    def table(self, source: Source, options: ReadOptions) -> "Table":
-        """The table in `source.ratings`. By default: delimited text, a workbook or Parquet."""
+    def table(self, source: Source, options: ReadOptions) -> "Table | list[Table]":
+        """The table in `source.ratings`, or all that it holds. By default: as `csv` reads it."""
         return Registry().readers.make(defaults.READER).table(source, options)
 
     def read(self, source: Source, options: ReadOptions) -> Dataset:
         """Only for a format that is no table, which then cannot serve as side files or pairs."""
-        return read_table(self.table(source, options), source, options, Registry())
+        from recsys_core.plugins.reading import Reading  # it loads Arrow
+
+        return Reading(Registry(), options).through_table(self, source, {})
 
 
 class Predictor(_Contract):

@@ -7,7 +7,7 @@ from typing import Any, Generic, TypeVar
 
 from pydantic import ValidationError
 
-from recsys_core.plugins import specs
+from recsys_core.plugins import defaults, specs
 from recsys_core.plugins.base import Plugin
 from recsys_core.plugins.blame import blamed
 from recsys_core.plugins.hooks import Lazy
@@ -56,6 +56,11 @@ class NamedPlugins(Generic[P]):
     def built_in(self) -> list[str]:
         """The names of those that come with recsys."""
         return [name for name in self if self.providers[name] == BUILT_IN]
+
+    @property
+    def in_turn(self) -> list[str]:
+        """The order for asking them: other people's first, as the last built-in takes anything."""
+        return sorted(self, key=lambda name: (name == defaults.READER, name in self.built_in))
 
     def __getitem__(self, name: str) -> type[P]:
         if name not in self._entries:

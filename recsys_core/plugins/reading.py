@@ -1,109 +1,120 @@
 """Every table comes in through a reader: the choice of one, and the calls to it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
-from typing import IO, TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any
 
 from recsys_core.data.dataset import Dataset
-from recsys_core.plugins import defaults
-from recsys_core.plugins.abilities import HoldsText
+from recsys_core.plugins.abilities import Reshapes
 from recsys_core.plugins.blame import blamed
+from recsys_core.plugins.finding import claimed, has_own
 from recsys_core.plugins.registry import Registry
 from recsys_core.runtime.errors import RecsysError
-from recsys_core.runtime.feedback import log
+from recsys_core.tables import ratings
+from recsys_core.tables.choosing import ratings_table
 from recsys_core.tables.options import ReadOptions, Source
+from recsys_core.tables.roles import names
+from recsys_core.tables.sides import SideTable
+from recsys_core.tables.table import Table
 
 if TYPE_CHECKING:
     from recsys_core.plugins.contracts import Reader
-    from recsys_core.tables.table import Table
 
 
-def find_source(
-    path: Path, registry: Registry, among: Iterable[str] | None = None
-) -> "tuple[Reader, Source] | None":
-    """The first of these readers, or of all, that knows the path, and the files that it found."""
-    readers, built_in = registry.readers, registry.readers.built_in
-    # Other people's readers go first, and the one that takes any text goes last.
-    in_turn = sorted(readers, key=lambda name: (name == defaults.READER, name in built_in))
-    for spec in among or in_turn:
-        try:
-            reader = readers.make(spec)
+class Reading:
+    """The registry's readers, at work under one set of options."""
+
+    def __init__(self, registry: Registry, options: ReadOptions) -> None:
+        self._registry, self._options = registry, options
+        self._as_side = replace(options, columns=None, side=True)
+
+    def data(self, reader: "Reader", source: Source, frames: Mapping[str, Table]) -> Dataset:
+        """The ratings, with what their side tables say. `frames` are side tables by side."""
+        if not has_own(reader, "read"):
+            return self.through_table(reader, source, frames)
+        if frames:
+            raise RecsysError(f"reader {reader.name!r} takes side tables as files only. Save them.")
+        with blamed(f"reader {reader.name!r}"):
+            data = reader.read(source, self._options)
+        if not isinstance(data, Dataset):
+            raise RecsysError(f"reader {reader.name!r} returned no Dataset. Return load(frame).")
+        return data
+
+    def through_table(
+        self, reader: "Reader", source: Source, frames: Mapping[str, Table]
+    ) -> Dataset:
+        """The same by way of `Reader.table`. In a folder, the table of ratings is looked for."""
+        if source.ratings:
+            files = {source.ratings[0]: _tables(reader, source, self._options)}
+        else:
+            files = dict(self._readable(source.others, self._options))
+        place = source.ratings[0] if source.ratings else source.others[0].parent
+        table = self._chosen([own for tables in files.values() for own in tables], place)
+        home = next(path for path, tables in files.items() if any(own is table for own in tables))
+        tried = [own for own in files[home] if own is not table]
+        for _, tables in self._readable([p for p in source.others if p != home], self._as_side):
+            tried += tables
+        return self.in_memory(table, source, frames, tried)
+
+    def in_memory(
+        self, table: Table, source: Source, frames: Mapping[str, Table], tried: Sequence[Table] = ()
+    ) -> Dataset:
+        """The ratings in a table that is at hand, with the side files of `source`."""
+        beside = [SideTable(frame, side) for side, frame in frames.items()]
+        for side, path in (("item", source.items), ("user", source.users)):
+            if path and side not in frames:
+                tables = self._open(path, self._as_side)
+                beside += [SideTable(own, None if tables[1:] else side) for own in tables]
+        beside += map(SideTable, tried)
+        return ratings.table_ratings(self.reshaped(table), self._options, beside)
+
+    def holdout(self, held: Path | Table) -> Dataset:
+        """A holdout's ratings, or its pairs if it has none."""
+        if isinstance(held, Path):
+            reader, source = claimed(held, self._registry)
+            if has_own(reader, "read") and not has_own(reader, "table"):
+                return self.data(reader, Source(source.ratings), {})
+            held = self.table(held)
+        return ratings.table_pairs(self.reshaped(held), self._options)
+
+    def table(self, path: Path) -> Table:
+        """The table of ratings or pairs in any one file."""
+        return self._chosen(self._open(path, self._options), path)
+
+    def reshaped(self, table: Table) -> Table:
+        """With one row for each rating, if a reader knows it for another shape."""
+        named = set(map(names.role_of, (table.header or [])[:100]))
+        if named >= {"user", "item"} and not self._options.rows:
+            return table
+        for reader in map(self._registry.readers.make, self._registry.readers.in_turn):
             with blamed(f"reader {reader.name!r}"):
-                if source := reader.find(path):
-                    return reader, source
-        except RecsysError as error:
-            if among or spec in built_in:
-                raise
-            log.warning("%s", error)
-    return None
+                if isinstance(reader, Reshapes) and (long := reader.reshape(table, self._options)):
+                    return long
+        return table
+
+    def _chosen(self, tables: list[Table], place: Path) -> Table:
+        if not tables:
+            raise RecsysError(f"{place}: it holds no table of ratings. Name a file that has one.")
+        return ratings_table(tables, self._options.columns, place, self.reshaped)
+
+    def _open(self, path: Path, options: ReadOptions) -> list[Table]:
+        return _tables(*claimed(path, self._registry), options)
+
+    def _readable(
+        self, paths: Sequence[Path], options: ReadOptions
+    ) -> Iterator[tuple[Path, list[Table]]]:
+        """Skipping what is no table, such as notes. The only candidate's fault is reported."""
+        for path in paths:
+            with suppress(*[RecsysError] * (options.side or len(paths) > 1)):
+                yield path, self._open(path, options)
 
 
-def read_data(
-    reader: "Reader", source: Source, options: ReadOptions, registry: Registry
-) -> Dataset:
-    """The ratings, with what their side files say."""
-    if not _has_own(reader, "read"):
-        return read_table(_table(reader, source, options), source, options, registry)
+def _tables(reader: "Reader", source: Source, options: ReadOptions) -> list[Table]:
     with blamed(f"reader {reader.name!r}"):
-        data = reader.read(source, options)
-    if not isinstance(data, Dataset):
-        raise RecsysError(f"reader {reader.name!r} returned no Dataset. Return load(frame).")
-    return data
-
-
-def read_table(table: Any, source: Source, options: ReadOptions, registry: Registry) -> Dataset:
-    """The same from a table that is open, or from a frame."""
-    from recsys_core.tables import ratings  # it loads Arrow, which a warm run does without
-    from recsys_core.tables.table import Table
-
-    table = table if isinstance(table, Table) else Table.of(table, "the DataFrame")
-    side = partial(open_table, options=replace(options, columns=None, side=True), registry=registry)
-    items, users = (side(path) if path else None for path in (source.items, source.users))
-    return ratings.table_ratings(table, options, items, users)
-
-
-def read_pairs(path: Path, options: ReadOptions, registry: Registry) -> Dataset:
-    """A holdout's ratings, or its pairs if it has none."""
-    from recsys_core.tables import ratings  # it loads Arrow
-
-    reader, source = _claimed(path, registry)
-    if _has_own(reader, "read") and not _has_own(reader, "table"):
-        return read_data(reader, source, options, registry)
-    return ratings.table_pairs(_table(reader, source, options), options)
-
-
-def open_table(path: Path, options: ReadOptions, registry: Registry) -> "Table":
-    """The table in any one file."""
-    return _table(*_claimed(path, registry), options)
-
-
-def unzipped_text(registry: Registry, stream: IO[bytes], name: str) -> bytes | None:
-    """The lines of a probe or an expected file that was saved in a format such as a workbook."""
-    for reader in map(registry.readers.make, registry.readers.built_in):
-        if isinstance(reader, HoldsText) and (text := reader.text(stream, name)) is not None:
-            return text
-    return None
-
-
-def _claimed(path: Path, registry: Registry) -> "tuple[Reader, Source]":
-    found = find_source(path, registry)
-    return found or (registry.readers.make(defaults.READER), Source([path]))
-
-
-def _table(reader: "Reader", source: Source, options: ReadOptions) -> "Table":
-    from recsys_core.tables.table import Table  # it loads Arrow
-
-    with blamed(f"reader {reader.name!r}"):
-        table = reader.table(source, options)
-    if not isinstance(table, Table):
-        raise RecsysError(
-            f"reader {reader.name!r} returned no Table. Return Table.of(frame, path)."
-        )
-    return table
-
-
-def _has_own(reader: "Reader", method: str) -> bool:
-    """Whether the method is not just the contract's default, which is the last to be found."""
-    return sum(method in vars(kind) for kind in type(reader).__mro__) > 1
+        found: Any = reader.table(source, options)
+    tables = found if isinstance(found, list) else [found]
+    if not all(isinstance(table, Table) for table in tables):
+        raise RecsysError(f"reader {reader.name!r} returned no Table. Use Table.of(frame, path).")
+    return tables

@@ -10,7 +10,6 @@ from recsys_core.data.ids import cell_text
 from recsys_core.models.fitted import FittedModel
 from recsys_core.runtime.errors import RecsysError
 from recsys_core.runtime.feedback import log, plural
-from recsys_core.tables import roles
 from recsys_core.tables.values import Clock, seconds_of_numbers
 
 
@@ -64,9 +63,17 @@ def predict_frame(
     """A copy of a DataFrame of pairs, with the prediction columns added."""
     if not hasattr(frame, "iloc"):
         raise RecsysError("predict needs users and items, or one DataFrame of pairs.")
-    header = list(map(str, frame.columns))
-    found = roles.assign("the DataFrame", header, len(header), columns, roles.PAIR)
-    given = (frame.iloc[:, found[role]] for role in ("user", "item", "time") if role in found)
-    pairs = pairs_of(model, *given)
+    from recsys_core.tables.roles.assigning import assign  # these load Arrow
+    from recsys_core.tables.table import Table, with_index
+
+    table = Table.of(cells := with_index(frame), "the DataFrame")
+    roles = assign(table, columns, ("user", "item"))
+
+    def values(role: str) -> Any:
+        if not (field := roles[role]).combine:
+            return cells.iloc[:, field.columns[0]]
+        return [text for part in table.parts() for text in field.of(part).to_pylist()]
+
+    pairs = pairs_of(model, *(values(role) for role in ("user", "item", "time") if role in roles))
     report_unknown(np.count_nonzero(model.falls_back(pairs)))
     return frame.assign(**prediction_columns(model, pairs, probabilities=probabilities))

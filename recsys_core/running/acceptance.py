@@ -22,9 +22,11 @@ from recsys_core.runtime.errors import Option, RecsysError, unknown
 from recsys_core.tables.text import Text
 
 SHOWN = 5
-_PATHS = ("data", "items", "holdout", "model")
-_SETTINGS: dict[str, type] = {
+_PATHS = ("data", "items", "users", "holdout", "model")
+_SETTINGS: dict[str, Any] = {
     **dict.fromkeys([*_PATHS, "predictor", "split", "format", "columns", "dates"], str),
+    **dict.fromkeys(["separator", "encoding", "rows", "scale", "features"], str),
+    "missing": str | float | list[float],
     **dict.fromkeys(["seed", "decimals", "min_item_ratings", "min_user_ratings"], int),
     **{"tolerance": float, "max_rmse": float, "keep_known": bool},
 }
@@ -98,7 +100,7 @@ def _verdict(probe: Path, given: dict[str, Any], update: bool) -> Verdict:
         raise RecsysError(f"{cause}. Drop {Option('max_rmse')}.")
     workspace = Workspace.of(options := Options(**given))
     written = "" if update else expected_text(out, workspace.unzip)
-    blocks = Text.of_file(probe, workspace.unzip).blocks()
+    blocks = Text.of_file(probe, options.encoding, workspace.unzip).blocks()
     probes = list(nonempty(read_probe(blocks, options.dates), str(probe)))
     run, output = start_run(options, workspace, probes, decimals)
     text = "".join(output)

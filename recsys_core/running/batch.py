@@ -4,13 +4,14 @@ from collections.abc import Iterator
 from typing import Any
 
 from recsys_core.data.dataset import Pairs
-from recsys_core.data.notes import Notes
 from recsys_core.models.fitted import FittedModel
 from recsys_core.queries.predicting import prediction_columns, report_unknown
-from recsys_core.runtime.feedback import log, progress
-from recsys_core.tables import roles
-from recsys_core.tables.gathering import read_columns
+from recsys_core.runtime.feedback import log, plural, progress
+from recsys_core.tables import summary
+from recsys_core.tables.gathering import gather
 from recsys_core.tables.options import ReadOptions
+from recsys_core.tables.roles.assigning import assign, carried_over
+from recsys_core.tables.roles.choice import PAIR
 from recsys_core.tables.table import Table
 
 
@@ -18,34 +19,39 @@ class PairsTable:
     """A table of pairs to predict. It is checked before any model is fitted."""
 
     def __init__(self, table: Table, options: ReadOptions) -> None:
-        given = roles.carried_over(options.columns, table.header, table.width)
-        self._roles = roles.assign(table.name, table.header, table.width, given, roles.PAIR)
+        self._roles = assign(table, carried_over(options.columns, table), PAIR)
         # A row is asked about whether or not it has a rating.
-        needed = {role: at for role, at in self._roles.items() if role in (*roles.PAIR, "time")}
-        self._table, self._found = table, read_columns(table, needed, options.dates)
-        for line in Notes(lines_above=table.lines_above).lines():
-            log.warning("%s: %s", table.name, line)
+        needed = {role: field for role, field in self._roles.items() if role in (*PAIR, "time")}
+        self._table, self._read = table, gather(table, needed, options.dates)
+        summary.of_pairs(table, needed, len(self._read.user)).log(table.name)
 
     def predicted(self, model: FittedModel, *, probabilities: bool) -> Iterator[dict[str, Any]]:
         """The table's own columns and the predictions, a batch of rows at a time."""
-        found, names, done = self._found, self._names(), 0
-        user = model.catalog.users.locate(found.users.labels)[found.user]
-        item = model.catalog.items.locate(found.items.labels)[found.item]
-        pairs = Pairs.of(user, item, found.time)
+        read, names, done = self._read, self._names(), 0
+        user = model.catalog.users.locate(read.users.labels)[read.user]
+        item = model.catalog.items.locate(read.items.labels)[read.item]
+        pairs = Pairs.of(user, item, read.seconds)
         with progress("Predicting", len(pairs)) as advance:
             for texts in self._table.texts():
                 batch = pairs[done : (done := done + len(texts[0]))]
                 added = prediction_columns(model, batch, probabilities=probabilities)
-                own = {f"{k}_before" if k in added else k: texts[at] for k, at in names.items()}
-                yield own | {name: values.round(6).tolist() for name, values in added.items()}
+                own = zip(names, texts, strict=True)
+                columns = {
+                    f"{name}_before" if name in added else name: cells for name, cells in own
+                }
+                yield columns | {name: values.round(6).tolist() for name, values in added.items()}
                 advance(len(batch))
         report_unknown(int(model.falls_back(pairs).sum()))
+        if model.load_history and (count := int(model.trained_on(pairs).sum())):
+            known = f"{count:,} of {plural(len(pairs), 'pair')}"
+            log.warning("%s were in the training data, so their predictions are no test", known)
 
-    def _names(self) -> dict[str, int]:
-        by_position, header = {at: role for role, at in self._roles.items()}, self._table.header
-        names: dict[str, int] = {}
-        for at in range(self._table.width):
-            name = header[at] if header else ""
-            if name := by_position.get(at, name) if roles.is_nameless(name) else name:
-                names[f"{name}_{at + 1}" if name in names else name] = at
+    def _names(self) -> list[str]:
+        """A different name for every column. An index keeps the one that it had, or none."""
+        table, names = self._table, []
+        by_position = {field.columns[0]: role for role, field in self._roles.items()}
+        for at in range(table.width):
+            name = table.header[at] if table.header else f"column_{at + 1}"
+            name = name if table.has_names else by_position.get(at, name)
+            names.append(f"{name or 'column'}_{at + 1}" if name in names else name)
         return names

@@ -62,7 +62,7 @@ def is_output(path: Path) -> bool:
 
 def expected_text(path: Path, unzip: Unzip) -> str:
     """The content of an expected file, which must exist and have some."""
-    text = Text.of_file(path, unzip).whole().data.decode() if path.exists() else ""
+    text = Text.of_file(path, unzip=unzip).whole().data.decode() if path.exists() else ""
     if not text.strip():
         state = "empty" if path.exists() else "missing"
         raise RecsysError(f"{path}: the expected file is {state}. Use {Option('update')}.")

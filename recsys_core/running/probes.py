@@ -145,7 +145,8 @@ def _is_untidy(data: bytes) -> bool:
 
 def _parse_untidy(block: Block, movie: str, clock: Clock) -> Probe:
     """A line at a time, with clean ids, and any title left out."""
-    movies, opens, customers, written = [movie], [], [], []
+    customers: list[str] = []
+    movies, opens, written = [movie], [], []
     for at, line in enumerate(block.data.decode().split("\n")[:-1]):
         first, rest = _cells(line)
         if first is None or (first, rest) == (":", "") or (rest and not first):

@@ -65,8 +65,7 @@ def _of_saved_model(options: Options, workspace: Workspace, decimals: int) -> Ru
                 f"{options.model} does not record what it was trained on, so it can be scored "
                 f"on its own answers only. Leave out {Option('holdout')}."
             )
-        for line in held.notes.lines():
-            log.warning("%s: %s", options.holdout, line)
+        held.notes.log(options.holdout)
     if held is not None:
         log.info("holdout: %s", options.holdout or f"the answers in {options.model}")
     why = f"a model file is scored only on unseen ratings from {Option('holdout', 'FILE')}"

@@ -40,6 +40,12 @@ option_spelling: ContextVar[Callable[[Option], str]] = ContextVar("spelling", de
 """As Python's keywords, unless a front end sets its own way."""
 
 
+def with_flag(message: str, name: str) -> str:
+    """For a doubt about a file, which is the same wherever it is read: also name the flag."""
+    in_python = option_spelling.get() is _as_keyword
+    return f"{message} In a command, the option is --{name}." if in_python else message
+
+
 def quoted(text: object) -> str:
     """User text for a message: short, and with control characters spelt out."""
     text = str(text)

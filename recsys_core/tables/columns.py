@@ -3,9 +3,12 @@
 Text is cleaned once for each distinct value, so an untidy file is as quick as a clean one.
 """
 
+import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from decimal import Decimal
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -30,21 +33,37 @@ class Coded:
         """Any column as text. A missing value is empty."""
         if pa.types.is_dictionary(column.type) and column.null_count:
             column = column.dictionary_decode()
+        if isinstance(column.type, pa.BaseExtensionType) or pa.types.is_nested(column.type):
+            column = texts(list(map(_typed_text, column.to_pylist())))
+        elif column.type in (pa.string_view(), pa.binary_view(), pa.null()):
+            column = column.cast(pa.binary() if column.type == pa.binary_view() else pa.string())
         encoded = pc.dictionary_encode(column, null_encoding="encode")
-        distinct = encoded.dictionary
-        castable = pa.types.is_integer(distinct.type) or distinct.type == pa.large_string()
-        if castable and not distinct.null_count:
+        distinct, kinds = encoded.dictionary, (pa.string(), pa.large_string())
+        if not distinct.null_count and (
+            pa.types.is_integer(distinct.type) or distinct.type in kinds
+        ):
             distinct = distinct.cast(pa.string())
-        elif distinct.type != pa.string() or distinct.null_count:
-            distinct = texts([cell_text(value) for value in distinct.to_pylist()])
+        else:
+            distinct = texts(list(map(_typed_text, distinct.to_pylist())))
         return cls(distinct, _numbers(encoded.indices.cast(pa.int32()), np.int32))
+
+    @classmethod
+    def joined(cls, parts: Sequence["Coded"]) -> "Coded":
+        """The rows of all the parts, with one set of codes."""
+        whole = pc.dictionary_encode(pa.concat_arrays([part.distinct for part in parts]))
+        sizes = [len(part.distinct) for part in parts]
+        tables = np.split(_numbers(whole.indices, np.int32), np.cumsum(sizes)[:-1])
+        codes, at = np.empty(sum(len(part.codes) for part in parts), np.int32), 0
+        for part, table in zip(parts, tables, strict=True):
+            table.take(part.codes, out=codes[at : (at := at + len(part.codes))], mode="clip")
+        return cls(whole.dictionary, codes)
 
     def arrow(self) -> pa.Array:
         """As a dictionary array, which `of` takes back at no cost."""
         return pa.DictionaryArray.from_arrays(_arrow(self.codes), self.distinct, safe=False)
 
-    def texts(self, rows: Array) -> list[str]:
-        """The text of these rows, without the spaces around it."""
+    def texts(self, rows: Array | slice = slice(None)) -> list[str]:
+        """The text of these rows or of all, without the spaces around it."""
         trimmed = pc.utf8_trim_whitespace(take(self.distinct, self.codes[rows]))
         found: list[str] = trimmed.to_pylist()
         return found
@@ -58,6 +77,21 @@ class Coded:
         return np.asarray(mask(pc.match_substring_regex(self.distinct, pattern))[self.codes])
 
 
+def _typed_text(value: object) -> str:
+    if isinstance(value, bytes):  # text that was not marked as such, or else a raw key
+        text = value.decode(errors="replace")
+        return text if text.isprintable() and "\ufffd" not in text else value.hex()
+    if isinstance(value, Decimal):
+        return f"{value:f}".rstrip("0").rstrip(".") if "." in f"{value:f}" else f"{value:f}"
+    return "|".join(map(_typed_text, value)) if isinstance(value, list) else cell_text(value)
+
+
+def as_text(column: pa.Array) -> pa.Array:
+    """Any column as plain strings, which are empty for missing values."""
+    coded = Coded.of(column)
+    return take(coded.distinct, coded.codes)
+
+
 def mask(flags: pa.Array) -> Array:
     """A column of booleans, without nulls, as NumPy's."""
     return _numbers(flags.cast(pa.uint8()), np.bool_)
@@ -69,6 +103,20 @@ def texts(strings: Sequence[str]) -> pa.Array:
     ends = np.cumsum([0, *map(len, encoded)], dtype=np.int32)
     buffers = [None, pa.py_buffer(ends), pa.py_buffer(b"".join(encoded))]
     return pa.Array.from_buffers(pa.string(), len(strings), buffers)
+
+
+def of_values(cells: Any) -> pa.Array:
+    """A column of any Python values, as text. An Arrow array stays as it is."""
+    if isinstance(cells, pa.Array | pa.ChunkedArray):
+        return cells
+    return texts([cell if isinstance(cell, str) else _typed_text(cell) for cell in cells])
+
+
+def whole(column: pa.Array | pa.ChunkedArray) -> pa.Array:
+    """In one piece, and without a copy if it is so already."""
+    if not isinstance(column, pa.ChunkedArray):
+        return column
+    return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
 
 
 def take(column: pa.Array, rows: Array) -> pa.Array:
@@ -120,48 +168,65 @@ def merged(parts: Sequence[Array | Coded]) -> tuple[Callable[[int], str], Array]
     """Each row's code in all the parts together, and the way from a code to its text."""
     if not any(isinstance(part, Coded) for part in parts):
         return str, np.concatenate(parts)  # type: ignore[arg-type]
-    coded = [part if isinstance(part, Coded) else Coded.of(_arrow(part)) for part in parts]
-    whole = pc.dictionary_encode(pa.concat_arrays([part.distinct for part in coded]))
-    sizes = [len(part.distinct) for part in coded]
-    tables = np.split(_numbers(whole.indices, np.int32), np.cumsum(sizes)[:-1])
-    codes, at = np.empty(sum(len(part.codes) for part in coded), np.int32), 0
-    for part, table in zip(coded, tables, strict=True):
-        table.take(part.codes, out=codes[at : at + len(part.codes)], mode="clip")
-        at += len(part.codes)
-    return whole.dictionary.to_pylist().__getitem__, codes
+    whole = Coded.joined([p if isinstance(p, Coded) else Coded.of(_arrow(p)) for p in parts])
+    return whole.distinct.to_pylist().__getitem__, whole.codes
 
 
 def ratings(column: pa.Array) -> Array:
     """float32, with NaN for an empty rating."""
-    if len(pc.unique(column[:2000])) > 200:  # continuous: too many values to read one by one
+    typed = pa.types.is_integer(column.type) or pa.types.is_floating(column.type)
+    # A continuous scale has too many values to read one by one.
+    if len(column) and (typed or len(Coded.of(column[:2000]).distinct) > 200):
         with suppress(pa.ArrowInvalid, pa.ArrowNotImplementedError):
-            numbers = _numbers(column.cast(pa.float32()), np.float32)
-            if not column.null_count and np.abs(numbers).max() <= values.LARGEST_RATING:
+            numbers = _numbers(column.cast(pa.float32(), safe=False), np.float32)
+            if (
+                not column.null_count
+                and max(numbers.max(), -numbers.min()) <= values.LARGEST_RATING
+            ):
                 return numbers
-    coded = Coded.of(column.cast(pa.int8()) if column.type == pa.bool_() else column)
+    coded = Coded.of(column)
     return values.parse_ratings(coded.distinct.to_pylist()).take(coded.codes)
 
 
 def times(column: pa.Array) -> Array | Coded:
-    """Unix seconds, or the text if only the whole file can settle what it means."""
+    """Unix seconds, as floats if any has a fraction; or text for the whole file to settle."""
     if pa.types.is_dictionary(column.type):
         column = column.dictionary_decode()
-    if pa.types.is_temporal(column.type):
-        zone = getattr(column.type, "tz", None)
-        stamps = column.cast(pa.timestamp("s", zone), safe=False).cast(pa.int64())
-        return values.checked(
-            _numbers(stamps.fill_null(NO_TIME) if stamps.null_count else stamps, np.int64)
-        )
+    if pa.types.is_date(column.type):
+        column = column.cast(pa.timestamp("s"), safe=False)
+    if pa.types.is_timestamp(column.type):
+        ticks = column.view(pa.int64())
+        ticks = _numbers(ticks.fill_null(NO_TIME) if ticks.null_count else ticks, np.int64)
+        return _seconds(ticks, 1000 ** ["s", "ms", "us", "ns"].index(column.type.unit))
     first = str(column[len(column) // 2].as_py()) if len(column) else ""
     if not column.null_count:
         with suppress(pa.ArrowInvalid, pa.ArrowNotImplementedError):
             if first.isdigit():
                 numbers = _numbers(column.cast(pa.int64()), np.int64)
-                if numbers.min() >= values.CLEARLY_EPOCH:
-                    return values.seconds_of_numbers(numbers)
+                per_second = 1000 ** max((len(first) - 9) // 3, 0)
+                if (
+                    numbers.min() >= values.CLEARLY_EPOCH * per_second
+                    and numbers.max() < values.LATEST * per_second
+                ):
+                    return _seconds(numbers, per_second)
             if first[4:5] == "-":
-                return times(column.cast(pa.timestamp("s") if ":" in first else pa.date32()))
+                zone = "UTC" if re.search(r":\d\d.*[-+Z]", first) else None
+                kind = pa.timestamp("ns" if "." in first else "s", zone)
+                return times(column.cast(kind if ":" in first else pa.date32()))
     return Coded.of(column)
+
+
+def _seconds(ticks: Array, per_second: int) -> Array:
+    if per_second == 1 or not len(ticks):
+        return values.checked(ticks)
+    seconds = ticks // per_second
+    rest = ticks - seconds * per_second
+    if ticks.min() == NO_TIME:
+        seconds[ticks == NO_TIME], rest[ticks == NO_TIME] = NO_TIME, 0
+    values.checked(seconds)
+    return (
+        np.where(seconds == NO_TIME, np.nan, seconds + rest / per_second) if rest.any() else seconds
+    )
 
 
 def _numbers(column: pa.Array, kind: type) -> Array:

@@ -1,184 +1,193 @@
 """The rows of a table as id, rating and time columns, read a part at a time on all cores."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
 from recsys_core.data.arrays import NO_TIME, Array, spans
-from recsys_core.data.ids import Ids, clean_id
+from recsys_core.data.ids import Ids
 from recsys_core.runtime.errors import BadValue, RecsysError
 from recsys_core.runtime.feedback import progress
 from recsys_core.runtime.threads import thread_map
-from recsys_core.tables import columns, limits
+from recsys_core.tables import columns, limits, values
 from recsys_core.tables.columns import Coded
-from recsys_core.tables.roles import ATTRIBUTES, PAIR
+from recsys_core.tables.roles.choice import PAIR
+from recsys_core.tables.roles.fields import Field, Roles
 from recsys_core.tables.table import Table, TablePart
-from recsys_core.tables.values import Clock
 
 
 @dataclass
-class Columns:
-    """A whole table. `facts` maps a role such as `title` to each id's text."""
+class Gathered:
+    """A whole table. Its ids are in order of first appearance."""
 
     users: Ids
     items: Ids
     user: Array
     item: Array
     rating: Array | None
+    """NaN where it is empty."""
     time: Array | None
-    empty_ratings: int
-    facts: dict[str, dict[str, str]]
+    """Unix seconds: int64 with `NO_TIME`, or float64 with NaN if some have fractions."""
+    texts: dict[int, Coded]
+    """The further columns that were asked for, by position."""
+    skipped: int
+    """Rows with neither a rating nor a whole pair."""
+
+    @property
+    def seconds(self) -> Array | None:
+        """The times as a `Dataset` has them."""
+        if self.time is None or self.time.dtype == np.int64:
+            return self.time
+        return np.where(
+            np.isnan(self.time), NO_TIME, np.floor(np.nan_to_num(self.time)).astype(int)
+        )
 
 
-@dataclass
-class _Piece:
-    """One part of a table, with codes of its own."""
-
-    size: int
-    rows: int = 0
-    empty_ratings: int = 0
-    columns: dict[str, Any] = field(default_factory=dict)
-    facts: dict[str, dict[str, str]] = field(default_factory=dict)
-
-
-def read_columns(table: Table, roles: dict[str, int], dates: str | None) -> Columns:
-    """The columns that have these roles. Rows without a rating go, if that is one of them."""
-    pieces, count = [], 0
-    with progress(f"Reading {table.name}", table.size) as advance:
-        for piece in thread_map(lambda part: _read_part(part, table, roles), table.parts()):
-            if piece.rows or piece.empty_ratings:
-                pieces.append(piece)
-            if (count := count + piece.rows) > limits.RATINGS:
-                raise RecsysError(f"{table.name}: over {limits.RATINGS:,} rows. Use a sample.")
-            advance(piece.size)
+def gather(table: Table, roles: Roles, dates: str | None, more: Sequence[int] = ()) -> Gathered:
+    """The columns that have these roles, and `more` as text, without the blank rows."""
+    pieces: list[dict[Any, Any]] = []
+    count = skipped = 0
+    with progress(f"Reading {Path(table.name).name}", table.size) as advance:
+        for piece in thread_map(lambda part: _read(part, table, roles, more), table.parts()):
+            advance(piece.pop("size"))
+            skipped += piece.pop("skipped")
+            limits.check_rows(table.name, count := count + (rows := piece.pop("rows")))
+            pieces += [piece] * bool(rows)
     if not count:
         raise RecsysError(f"{table.name}: no row has a rating or a pair. Name a file that has.")
-    return _assemble(pieces, table, roles, dates)
 
-
-def _read_part(part: TablePart, table: Table, roles: dict[str, int]) -> _Piece:
-    wanted, piece = sorted(set(roles.values())), _Piece(part.size)
-    by_position = dict(zip(wanted, part.columns(wanted), strict=True))
-    cells = {role: by_position[at] for role, at in roles.items()}
-    if "rating" in cells:
-        with _placed(table, roles["rating"]):
-            rating = columns.ratings(cells.pop("rating"))
-        keep = ~np.isnan(rating)
-        piece.columns["rating"] = columns.pooled(rating if keep.all() else rating[keep])
-        unrated = Coded.of(columns.take(cells["user"], np.flatnonzero(~keep)))
-        piece.empty_ratings = int(np.count_nonzero(~unrated.blank()))
-    else:
-        keep = ~columns.blank_rows(part.columns(range(table.width)))
-    if not keep.all():
-        cells = {role: columns.kept(column, keep) for role, column in cells.items()}
-    piece.rows = len(cells["user"])
-    for role, column in cells.items():
-        if role in PAIR:
-            piece.columns[role] = columns.ids(column)
-        elif role == "time":
-            with _placed(table, roles[role]):
-                piece.columns[role] = columns.times(column)
-        else:
-            piece.facts[role] = _facts(cells["user" if role in ATTRIBUTES else "item"], column)
-    return piece
-
-
-def _facts(owners: pa.Array, column: pa.Array) -> dict[str, str]:
-    """A column that describes the id in its row, such as a title, once for each id."""
-    ids = Coded.of(owners)
-    rows = np.zeros(len(ids.distinct), np.int64)
-    rows[ids.codes] = np.arange(len(ids.codes))
-    texts = Coded.of(columns.take(column, rows)).texts(np.arange(len(rows)))
-    return dict(zip(map(clean_id, ids.distinct.to_pylist()), texts, strict=True))
-
-
-def _assemble(
-    pieces: list[_Piece], table: Table, roles: dict[str, int], dates: str | None
-) -> Columns:
-    facts: dict[str, dict[str, str]] = {}
-    for piece in pieces:
-        for role, found in piece.facts.items():
-            facts.setdefault(role, {}).update(found)
-
-    def joined(role: str) -> Any:
-        if role not in pieces[0].columns:
+    def joined(key: str | int) -> Any:
+        if key not in pieces[0]:
             return None
         # The pieces let go of their parts, so that memory is freed as they are joined.
-        parts = [piece.columns.pop(role) for piece in pieces]
-        if role in PAIR:
-            return _ids(parts, role, table, roles[role])
-        if role == "rating":
-            return np.concatenate(parts)
-        with _placed(table, roles[role]):
-            return _times(parts, sum(piece.rows for piece in pieces), Clock(dates))
+        parts = [piece.pop(key) for piece in pieces]
+        if key in PAIR:
+            return _ids(parts, str(key), table, roles[str(key)])
+        if key == "time":
+            with _placed(table, roles["time"]):
+                return _times(parts, count, values.Clock(dates))
+        return np.concatenate(parts) if key == "rating" else Coded.joined(parts)
 
-    (users, user), (items, item), time, rating = thread_map(joined, [*PAIR, "time", "rating"])
+    keys: list[str | int] = [*PAIR, "time", "rating", *more]
+    (users, user), (items, item), time, rating, *texts = thread_map(joined, keys)
     pa.default_memory_pool().release_unused()
-    empty = sum(piece.empty_ratings for piece in pieces)
-    return Columns(users, items, user, item, rating, time, empty, facts)
+    return Gathered(
+        users, items, user, item, rating, time, dict(zip(more, texts, strict=True)), skipped
+    )
 
 
-def _ids(parts: list[Array | Coded], role: str, table: Table, column: int) -> tuple[Ids, Array]:
-    """Clean ids in order of first appearance, and each row's index."""
-    text_of, codes = columns.merged(parts)
-    parts.clear()
-    index, firsts = np.full(codes.max() + 1, -1, np.int32), []
-    count = 0
+def place_of(table: Table, field: Field, test: Callable[[pa.Array], Array]) -> str:
+    """Where the first row stands whose value in this field is in the mask that `test` gives."""
+    return table.place(lambda part: test(field.of(part)))
+
+
+def by_first_appearance(codes: Array) -> Array:
+    """Renumber the codes in place from 0, in order of appearance. Returns each one's old number."""
+    index, firsts, count = np.full(codes.max() + 1, -1, np.int32), [], 0
     for span in spans(len(codes), 1 << 16):
         found = index.take(codes[span])
         if len(new := np.flatnonzero(found < 0)):
-            distinct, at = np.unique(codes[span][new], return_index=True)
-            firsts.append(distinct[np.argsort(at)])
-            index[firsts[-1]] = np.arange(count, count := count + len(distinct))
-            found[new] = index[codes[span][new]]
+            unseen = codes[span][new]
+            index[unseen[::-1]] = -2 - np.arange(len(new))[::-1]  # the last write is the first row
+            firsts.append(unseen[index[unseen] == -2 - np.arange(len(new))])
+            index[firsts[-1]] = np.arange(count, count := count + len(firsts[-1]))
+            found[new] = index[unseen]
         codes[span] = found
-    labels = list(map(text_of, np.concatenate(firsts).tolist()))
-    if "".join(labels).isalnum() and all(labels):
-        return Ids(labels), codes
-    labels = list(map(clean_id, labels))
-    _check_ids(labels, role, table, column)
+    return np.concatenate(firsts)
+
+
+def _cells(part: TablePart, wanted: Sequence[int]) -> dict[int, pa.Array]:
+    positions = sorted(set(wanted))
+    return dict(zip(positions, part.columns(positions), strict=True))
+
+
+def _read(part: TablePart, table: Table, roles: Roles, more: Sequence[int]) -> dict[Any, Any]:
+    """One part's columns, with codes of its own, and its counts."""
+    cells = _cells(part, [*more, *(at for field in roles.values() for at in field.columns)])
+    read: dict[Any, pa.Array] = {role: field.read(cells) for role, field in roles.items()}
+    read |= {at: cells[at] for at in more}
+    piece: dict[Any, Any] = {"size": part.size, "skipped": 0}
+    if "rating" in read:
+        with _placed(table, roles["rating"]):
+            rating = columns.ratings(read.pop("rating"))
+        keep, empty = np.ones(len(rating), bool), np.flatnonzero(np.isnan(rating))
+        if len(empty):
+            blank = np.array([Coded.of(columns.take(read[role], empty)).blank() for role in PAIR])
+            keep[empty], piece["skipped"] = ~blank.any(0), int(np.sum(blank[0] ^ blank[1]))
+            if "time" in read and len(empty) < len(rating):  # theirs need not be readable
+                rows = np.arange(len(rating))
+                rows[empty] = np.argmin(np.isnan(rating))
+                read["time"] = columns.take(read["time"], rows)
+        piece["rating"] = columns.pooled(rating[keep] if len(empty) else rating)
+    elif not (keep := ~Coded.of(read["user"]).blank()).all():
+        keep = ~columns.blank_rows(part.columns(range(table.width)))
+    if not keep.all():
+        read = {key: columns.kept(column, keep) for key, column in read.items()}
+    for key, column in read.items():
+        if key == "time":
+            with _placed(table, roles[key]):
+                piece[key] = columns.times(column)
+        else:
+            piece[key] = columns.ids(column) if key in PAIR else Coded.of(column)
+    return piece | {"rows": len(read["user"])}
+
+
+def _ids(parts: list[Array | Coded], role: str, table: Table, field: Field) -> tuple[Ids, Array]:
+    """Clean ids in order of first appearance, and each row's index."""
+    text_of, codes = columns.merged(parts)
+    parts.clear()
+    written = list(map(text_of, by_first_appearance(codes).tolist()))
+    if "".join(written).isalnum() and all(written):
+        return Ids(written), codes
+    with _placed(table, field):
+        labels = values.parse_ids(written, role)
+    if "" in labels:
+
+        def empty(part: TablePart) -> Array:
+            cells = _cells(part, range(table.width))
+            filled = ~columns.blank_rows(list(cells.values()))
+            return np.asarray(Coded.of(field.read(cells)).blank() & filled)
+
+        raise RecsysError(
+            f"{table.place(empty)}: the {role} is empty. Fill it in or remove the row."
+        )
     ids = Ids(list(dict.fromkeys(labels)))
     return ids, codes if ids.unknown == len(labels) else ids.locate(labels)[codes]
 
 
-def _check_ids(labels: Sequence[str], role: str, table: Table, at: int) -> None:
-    def empty(part: TablePart) -> Array:
-        cells = part.columns(range(table.width))
-        return np.asarray(Coded.of(cells[at]).blank() & ~columns.blank_rows(cells))
-
-    if "" in labels:
-        raise RecsysError(
-            f"{table.place(empty)}: the {role} is empty. Fill it in or remove the row."
-        )
-    if any("\n" in label for label in labels):
-        place = table.place(lambda part: Coded.of(*part.columns([at])).matches("\n"))
-        raise RecsysError(f"{place}: the {role} runs over several lines. Close its quote.")
-
-
-def _times(parts: list[Array | Coded], count: int, clock: Clock) -> Array | None:
-    written = [part.distinct.to_pylist() for part in parts if isinstance(part, Coded)]
-    seconds = clock.seconds([text for texts in written for text in texts])
-    time, at = np.empty(count, np.int64), 0
+def _times(parts: list[Array | Coded], count: int, clock: values.Clock) -> Array | None:
+    written = [t for part in parts if isinstance(part, Coded) for t in part.distinct.to_pylist()]
+    seconds = values.with_fractions(clock.seconds(written), written)
+    exact = any(getattr(part, "dtype", None) == np.float64 for part in [seconds, *parts])
+    time, at = np.empty(count, np.float64 if exact else np.int64), 0
     while parts:
         part = parts.pop(0)
         if isinstance(part, Coded):
             own, seconds = np.split(seconds, [len(part.distinct)])
             part = own.take(part.codes)
-        time[at : at + len(part)] = part
-        at += len(part)
-    return time if time.max() != NO_TIME else None
+        time[at : (at := at + len(part))] = (
+            np.where(part == NO_TIME, np.nan, part) if exact else part
+        )
+    return time if exact or time.max() != NO_TIME else None
 
 
 @contextmanager
-def _placed(table: Table, at: int) -> Iterator[None]:
+def _placed(table: Table, field: Field) -> Iterator[None]:
     """Give a bad value its line."""
     try:
         yield
     except BadValue as error:
-        pattern = rf"^\s*\Q{error.value.strip()}\E\s*$"
-        place = table.place(lambda part: Coded.of(*part.columns([at])).matches(pattern))
-        raise RecsysError(f"{place}: {error}") from error
+        value = error.value.strip()
+
+        def holds(column: pa.Array) -> Array:
+            coded = Coded.of(column)
+            return np.array([t.strip() == value for t in coded.distinct.to_pylist()], bool)[
+                coded.codes
+            ]
+
+        raise RecsysError(f"{place_of(table, field, holds)}: {error}") from error

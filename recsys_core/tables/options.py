@@ -1,9 +1,15 @@
-"""What a user can say to settle an ambiguous file."""
+"""What a reader is given: the files of a data set, and the options that settle their doubts."""
 
+import codecs
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from recsys_core.runtime.errors import unknown
+from recsys_core.runtime.errors import Option, RecsysError, unknown
+from recsys_core.tables.values import number
+
+_SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 
 
 @dataclass(frozen=True)
@@ -14,13 +20,53 @@ class ReadOptions:
     """Roles in column order (`item,user,rating`) or by header (`user=account,item=sku`)."""
     dates: str | None = None
     """`dmy` or `mdy`, for dates such as 01/02/2005."""
-
+    separator: str | None = None
+    """Of delimited text in which it occurs."""
+    encoding: str | None = None
+    """Of text that is not UTF-8."""
+    rows: str | None = None
+    """`users` or `items`: what the rows of a wide sheet or a matrix are."""
+    missing: str | None = None
+    """The numbers that mean "not rated", with commas between them, or `none`."""
+    scale: str | None = None
+    """The lowest and the highest rating, as `LOW:HIGH`."""
+    features: str | None = None
+    """Columns that describe users or items, whatever they hold, with commas between them."""
     side: bool = False
     """Whether the table describes items or users, and is not one of ratings or pairs."""
 
     def __post_init__(self) -> None:
-        if self.dates not in (None, "dmy", "mdy"):
-            raise unknown("order of dates", str(self.dates), ["dmy", "mdy"])
+        for name, choices in (("dates", ["dmy", "mdy"]), ("rows", ["users", "items"])):
+            if getattr(self, name) not in (None, *choices):
+                raise unknown(f"value of {Option(name)}", str(getattr(self, name)), choices)
+        if self.separator is not None:
+            separator = _SEPARATOR_NAMES.get(self.separator.lower(), self.separator)
+            object.__setattr__(self, "separator", separator)
+            if (len(separator.encode()) != 1 and separator != "::") or separator in '"\r\n':
+                raise self._bad("separator", "one ASCII character, ::, tab or space")
+        try:
+            "".encode(codecs.lookup(self.encoding or "utf-8").name)
+        except LookupError as error:
+            raise self._bad("encoding", "a name such as cp1251 or shift_jis") from error
+        if any(map(math.isnan, self.codes or ())):
+            raise self._bad("missing", "numbers such as 0 or -1,99, or none")
+        if self.scale and not (len(self.bounds) == 2 and self.bounds[0] < self.bounds[1]):
+            raise self._bad("scale", "the lowest and the highest rating, as in 1:5")
+
+    def _bad(self, name: str, wanted: str) -> RecsysError:
+        return RecsysError(f"cannot read {Option(name, getattr(self, name))}. Give {wanted}.")
+
+    @property
+    def codes(self) -> list[float] | None:
+        """The numbers in `missing`, or None to find them from the counts."""
+        if self.missing is None:
+            return None
+        return [] if self.missing.lower() == "none" else list(map(number, self.missing.split(",")))
+
+    @property
+    def bounds(self) -> list[float]:
+        """The two ends of `scale`, or nothing."""
+        return list(map(number, self.scale.split(":"))) if self.scale else []
 
 
 @dataclass(frozen=True)
@@ -31,8 +77,5 @@ class Source:
     items: Path | None = None
     users: Path | None = None
     probe: Path | None = None
-
-    @property
-    def sides(self) -> list[Path | None]:
-        """Every file but the ratings, with None for each kind that is absent."""
-        return [self.items, self.users, self.probe]
+    others: Sequence[Path] = ()
+    """A folder's further tables, to try as side tables. Without `ratings`, one holds those."""

@@ -1,7 +1,8 @@
-"""Ratings and the files beside them, as a Dataset."""
+"""The step from a table of ratings, and its side tables, to a `Dataset`."""
 
-from collections.abc import Iterator
+from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 
@@ -10,92 +11,151 @@ from recsys_core.data.catalog import Catalog
 from recsys_core.data.dataset import Dataset, Pairs
 from recsys_core.data.duplicates import without_duplicates
 from recsys_core.data.ids import Ids
-from recsys_core.data.notes import Notes
-from recsys_core.data.scale import MOST_LEVELS
-from recsys_core.runtime.errors import Option, RecsysError
-from recsys_core.tables import roles as column_roles
-from recsys_core.tables import sides
-from recsys_core.tables.gathering import Columns, read_columns
+from recsys_core.data.notes import ColumnUse, Notes
+from recsys_core.data.splits import still_unrated
+from recsys_core.runtime.errors import BadValue, Option, RecsysError, unknown
+from recsys_core.tables import codes, columns, embedded, sides, summary
+from recsys_core.tables.descriptions import Description, build_catalog
+from recsys_core.tables.gathering import Gathered, by_first_appearance, gather, place_of
 from recsys_core.tables.options import ReadOptions
+from recsys_core.tables.roles import names
+from recsys_core.tables.roles.assigning import assign, carried_over
+from recsys_core.tables.roles.choice import PAIR, RATED, UnclearColumns
+from recsys_core.tables.roles.fields import Roles, uses
 from recsys_core.tables.table import Table
-from recsys_core.tables.values import number
 
-_NEEDED = ("user", "item", "rating")
-
-
-def table_pairs(table: Table, options: ReadOptions) -> Dataset:
-    """A second table, such as a holdout: its ratings, or its pairs if it has none."""
-    given = column_roles.carried_over(options.columns, table.header, table.width)
-    roles = column_roles.assign(table.name, table.header, table.width, given, column_roles.PAIR)
-    if "rating" in roles:
-        return table_ratings(table, replace(options, columns=given), None, None)
-    found = read_columns(table, {role: roles[role] for role in column_roles.PAIR}, None)
-    return Dataset.of_pairs(Pairs.of(found.user, found.item), Catalog.of(found.users, found.items))
+_READ = (*RATED, "time")
 
 
-def table_ratings(
-    table: Table, options: ReadOptions, item_table: Table | None, user_table: Table | None
-) -> Dataset:
-    """The ratings, with titles and attributes from their own columns and from side tables."""
+def table_ratings(table: Table, options: ReadOptions, beside: Sequence[sides.SideTable]) -> Dataset:
+    """The ratings, with titles and features from their own columns and from side tables."""
     if table.probe:
         raise RecsysError(f"{table.name}: a probe, with no ratings. Name the training data.")
-    roles = column_roles.assign(table.name, table.header, table.width, options.columns, _NEEDED)
-    by_position = not (options.columns or column_roles.by_header(table.header or ()))
-    try:
-        found = read_columns(table, roles, options.dates)
-    except RecsysError as error:
-        if not by_position or str(Option("dates")) in str(error):
-            raise
-        hint = f"If the columns are not user, item, rating, time, say so with {Option('columns')}."
-        raise RecsysError(f"{error} {hint}") from error
-    assert found.rating is not None
-    if by_position and (doubt := _doubt(found, found.rating, table.width)):
-        raise RecsysError(
-            f"{table.name}: no header names the columns, and {doubt}. "
-            f"Give their order, as in {Option('columns', 'user,item,rating')} (- skips one)."
-        )
-    items = sides.describe_items(found.facts) | (sides.read_items(item_table) if item_table else {})
-    attributes = sides.read_users(user_table) if user_table else sides.describe_users(found.facts)
-    catalog = Catalog.of(found.users, found.items, items, attributes)
-    notes = [*column_roles.guesses(table.header, roles, options.columns), *_strays(found.rating)]
-    if item_table and items.keys().isdisjoint(found.items.labels):
-        notes.append(f"{item_table.name} gives no title, year or genre for any rated item")
-    data = Dataset(found.user, found.item, found.rating, found.time, catalog)
-    return without_duplicates(
-        replace(data, notes=Notes(0, found.empty_ratings, table.lines_above, notes))
+    roles = assign(table, options.columns)
+    features = [names.plain(name) for name in (options.features or "").split(",") if name]
+    wanted, own_uses = embedded.candidates(table, roles, features), uses(table, roles)
+    read = gather(
+        table, {r: f for r, f in roles.items() if r in _READ}, options.dates, list(wanted)
+    )
+    counts = _counts(table, read)
+    not_rated = _not_rated(table, roles, counts, options)
+    ids = {"user": read.users, "item": read.items}
+    id_names = {role: own_uses[roles[role].columns[0]].column for role in PAIR}
+    joined = [_join(side, ids, id_names, features) for side in beside]
+    described = [column for _, found in joined for column in found]
+    described += embedded.describe(read, wanted, roles, own_uses)
+    all_uses = [*own_uses, *(use for listed, _ in joined for use in listed)]
+    for name in set(features) - {
+        names.plain(c.use.column) for c in described if c.role == "feature"
+    }:
+        raise unknown("feature", name, {use.column for use in all_uses if not use.role})
+    data = _dataset(table, roles, read, counts, not_rated)
+    catalog = build_catalog(data.catalog.users, data.catalog.items, described)
+    notes = summary.with_sides(data.notes, beside, joined, read.items)
+    return replace(
+        data, catalog=catalog, bounds=options.bounds, notes=replace(notes, columns=all_uses)
     )
 
 
-def _doubt(found: Columns, rating: Array, width: int) -> str | None:
-    """Why the columns might not be user, item, rating, time."""
-    if width > 6:
-        return f"there are {width} of them, where a table has one row for each rating"
-    sample = rating[:: max(1, len(rating) // 100_000)]
-    levels, whole = len(np.unique(sample)), np.array_equal(sample, sample.round())
-    if np.abs(sample).max() > (100 if whole else 10_000):
-        return "the third does not fit a rating scale"
-    if whole and levels > 11 and any(_like_ratings(ids) for ids in (found.users, found.items)):
-        return "an earlier one looks more like the ratings than the third"
-    counting = len(rating) >= 5 and found.users.labels[:5] in (list("01234"), list("12345"))
-    few_times = found.time is not None and found.time.max() <= 100
-    if counting and few_times and found.users.unknown == len(rating):
-        return "the first may only number the rows"
-    if levels > MOST_LEVELS and few_times:
-        return "the fourth looks more like the ratings than the third"
-    return None
+def table_pairs(table: Table, options: ReadOptions) -> Dataset:
+    """A second table, such as a holdout: its ratings, or its pairs if it has none.
+
+    It is not judged on its own counts. The data's codes for "not rated" apply to it later.
+    """
+    given = carried_over(options.columns, table)
+    roles = assign(table, given, PAIR)
+    if "rating" not in roles and table.has_names:
+        try:
+            rated = assign(table, given)
+            roles = roles if rated["rating"].guessed else rated
+        except UnclearColumns as error:
+            if not error.missing:
+                raise
+    wanted = _READ if "rating" in roles else PAIR
+    read = gather(table, {r: f for r, f in roles.items() if r in wanted}, options.dates)
+    if read.rating is not None and (counts := codes.count_levels(read.rating)):
+        return _dataset(table, roles, read, counts, options.codes or [])
+    pairs = Dataset.of_pairs(Pairs.of(read.user, read.item), Catalog.of(read.users, read.items))
+    return replace(pairs, notes=summary.of_pairs(table, roles, len(read.user)))
 
 
-def _strays(rating: Array) -> Iterator[str]:
-    """Notes on a rating far off the steps that all others are on, such as 45 for 4.5."""
-    sample = np.sort(rating[:: max(1, len(rating) // 100_000)])
-    usual = sample[len(sample) // 200 : len(sample) - len(sample) // 200]
-    if 1 < len(np.unique(usual)) <= MOST_LEVELS:
-        low, high = float(usual[0]), float(usual[-1])
-        for extreme in (rating.min(), rating.max()):
-            if not 2 * low - high <= extreme <= 2 * high - low:
-                scale = f"{low:g} to {high:g}"
-                yield f"a rating of {extreme:g} stretches the scale of {scale}; is it a typo?"
+def _counts(table: Table, read: Gathered) -> dict[float, int]:
+    assert read.rating is not None
+    if not (counts := codes.count_levels(read.rating)):
+        raise RecsysError(f"{table.name}: no row has a rating. Name a file that has some.")
+    return counts
 
 
-def _like_ratings(ids: Ids) -> bool:
-    return ids.unknown <= 11 and all(abs(number(label)) <= 10 for label in ids.labels)
+def _not_rated(
+    table: Table, roles: Roles, counts: dict[float, int], options: ReadOptions
+) -> list[float]:
+    """The codes for "not rated". A stray rating among the others is refused with its line."""
+    field, bounds = roles["rating"], options.bounds
+    # An amount that was named as the rating has a long tail, which holds no codes and no typos.
+    amount = bool(table.header and names.is_amount(table.header[field.columns[0]]))
+    found = options.codes
+    if found is None:
+        found = [] if amount else sorted({*table.codes, *codes.find_codes(counts)} & set(counts))
+        found = [code for code in found if not bounds or not bounds[0] <= code <= bounds[1]]
+    if not (left := {level: count for level, count in counts.items() if level not in found}):
+        raise RecsysError(
+            f'{table.name}: every rating means "not rated". Check {Option("missing")}.'
+        )
+    try:
+        if bounds or not amount:
+            codes.check_strays(left, bounds, repeated=options.codes is None)
+    except BadValue as error:
+        stray = np.float32(error.value)
+        place = place_of(table, field, lambda column: columns.ratings(column) == stray)
+        raise RecsysError(f"{place}: {error}") from error
+    return found
+
+
+def _join(
+    side: sides.SideTable, ids: dict[str, Ids], id_names: dict[str, str], features: list[str]
+) -> tuple[list[ColumnUse], list[Description]]:
+    """A table that nobody named never stops the ratings from being read."""
+    try:
+        return sides.join(side, ids, id_names, features)
+    except RecsysError as error:
+        if side.side:
+            raise
+        cause = str(error).removeprefix(side.table.name).lstrip(":, ")
+        return [ColumnUse(Path(side.table.name).name, "", None, f"cannot be read: {cause}")], []
+
+
+def _dataset(
+    table: Table, roles: Roles, read: Gathered, counts: dict[float, int], not_rated: list[float]
+) -> Dataset:
+    """The rated rows, each pair once. The others are items that the user has seen."""
+    assert read.rating is not None
+    empty = np.isnan(read.rating)
+    coded = np.isin(read.rating, np.array(not_rated, np.float32)) if not_rated else empty[:0]
+    notes = Notes(empty_ratings=int(empty.sum()) + read.skipped, lines_above=table.lines_above)
+    count = len(read.user)
+    if empty.any() or coded.any():
+        unrated = empty | coded if not_rated else empty
+        # The rated rows go first, so that the ids are numbered as in a file without the others.
+        order, count = np.argsort(unrated, kind="stable"), int(np.count_nonzero(~unrated))
+        read = _reordered(read, order if table.unrated_are_seen else order[:count])
+    assert read.rating is not None
+    seconds = None if (seconds := read.seconds) is None else seconds[:count]
+    columns = read.user[:count], read.item[:count], read.rating[:count], seconds
+    seen = Pairs.of(read.user[count:], read.item[count:])
+    data = Dataset(*columns, Catalog.of(read.users, read.items), seen, notes, codes=not_rated)
+    if seconds is not None and not data.has_times:
+        data = replace(data, time=None)
+    data = without_duplicates(data, None if read.time is None else read.time[:count])
+    data = replace(data, unrated=still_unrated(data.unrated, data))
+    levels = [level for level in counts if level not in not_rated]
+    return replace(data, notes=summary.of_ratings(table, roles, data, levels, int(coded.sum())))
+
+
+def _reordered(read: Gathered, rows: Array) -> Gathered:
+    user, item = read.user[rows], read.item[rows]
+    users, items = (
+        Ids(ids.take(by_first_appearance(index))) if len(index) else ids
+        for ids, index in ((read.users, user), (read.items, item))
+    )
+    rating, time = (None if column is None else column[rows] for column in (read.rating, read.time))
+    return Gathered(users, items, user, item, rating, time, {}, read.skipped)

@@ -1,116 +1,146 @@
-"""Titles, years, genres and user attributes, from side files or from columns."""
+"""Side tables, each joined to the users or the items on the column that covers the most ids."""
 
-import re
-from bisect import bisect_right
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
 
-from recsys_core.data.catalog import Item
-from recsys_core.data.ids import clean_id
+from recsys_core.data.ids import Ids
+from recsys_core.data.notes import ColumnUse
 from recsys_core.runtime.errors import RecsysError
-from recsys_core.tables import roles
+from recsys_core.tables import values
+from recsys_core.tables.columns import Coded
+from recsys_core.tables.descriptions import MAY_LEAK, Description
+from recsys_core.tables.roles import names
+from recsys_core.tables.roles.choice import PAIR
+from recsys_core.tables.roles.evidence import Sample
+from recsys_core.tables.roles.fields import uses
 from recsys_core.tables.table import Table
-from recsys_core.tables.values import is_missing, number
-
-Facts = Mapping[str, Mapping[str, str]]
-"""For each role, such as `title` or `age`, the text of each id."""
-
-_ENDING_YEAR = re.compile(r"\((\d{4})(?:[-–]\d{0,4})?\)(?:\s*\(\D*\))?\s*$")
-_AGE_BANDS = (0, 18, 25, 35, 45, 50, 56)  # MovieLens's own
-_MOST_VALUES = 100
 
 
-def read_items(table: Table) -> dict[str, Item]:
-    """A table of titles. Without a header, its columns are the id, the title and the genres."""
-    header, rows = table.header or ["item", "title", "genres"], _rows(table)
-    named = roles.by_header(header)
-    key = named.get("item", _first_named(header))
-    wanted = (role for role in ("title", "year", "genres") if role in named)
-    facts: dict[str, dict[str, str]] = {role: _column(rows, key, named[role]) for role in wanted}
-    if "genres" not in named:
-        facts["genres"] = _flagged_genres(header, rows, key, taken={key, *named.values()})
-    return describe_items(facts)
+@dataclass(frozen=True)
+class SideTable:
+    """A table that describes the `item` or the `user` side or, with None, is only to be tried."""
+
+    table: Table
+    side: str | None = None
 
 
-def read_users(table: Table) -> dict[str, list[str]]:
-    """A table of user attributes. One without a header, such as a list of accounts, gives none."""
-    header, rows = table.header or [], _rows(table)
-    named = roles.by_header(header)
-    key = named.get("user", _first_named(header))
-    names = {at: roles.plain(name) for at, name in enumerate(header) if not roles.is_nameless(name)}
-    names |= {at: role for role, at in named.items()}
-    # A column such as a mean rating would carry held-out ratings into the fit.
-    usable = {
-        at: name
-        for at, name in names.items()
-        if not re.search("rating|score|stars|mean|avg|average", name)
-    }
-    return _attributes({name: _column(rows, key, at) for at, name in usable.items() if at != key})
+def join(
+    given: SideTable, ids: Mapping[str, Ids], id_names: Mapping[str, str], features: Sequence[str]
+) -> tuple[list[ColumnUse], list[Description]]:
+    """What becomes of each column, and those that describe ids.
 
-
-def describe_items(facts: Facts) -> dict[str, Item]:
-    """Each item's title, year and genres, from their texts."""
-    titles, years, genres = (facts.get(role, {}) for role in ("title", "year", "genres"))
-    items = {}
-    for label in filter(None, {**titles, **years, **genres}):
-        title = titles.get(label, "").strip().replace("\n", " ")
-        year = _ENDING_YEAR.search(title) or re.search(r"\b(\d{4})\b", years.get(label, ""))
-        names = (name.strip() for name in re.split(r"[|,;]", genres.get(label, "")))
-        kept = [name for name in names if not is_missing(name) and name != "(no genres listed)"]
-        items[label] = Item(title, int(year[1]) if year else None, kept)
-    return items
-
-
-def describe_users(facts: Facts) -> dict[str, list[str]]:
-    """Each user's attributes, from the usual columns alone."""
-    return _attributes({role: facts[role] for role in roles.ATTRIBUTES if role in facts})
-
-
-def _attributes(facts: Facts) -> dict[str, list[str]]:
-    """Labels such as `age=25+`. A column with a value for nearly everyone says nothing."""
-    users: dict[str, list[str]] = {}
-    for name, texts in facts.items():
-        values = {
-            label: _coarse(name, t) for label, t in texts.items() if label and not is_missing(t)
-        }
-        if len(set(values.values())) <= _MOST_VALUES:
-            for label, value in values.items():
-                users.setdefault(label, []).append(f"{name}={value}")
-    return users
-
-
-def _coarse(name: str, text: str) -> str:
-    if name == "age" and number(text) >= 0:
-        return f"{_AGE_BANDS[bisect_right(_AGE_BANDS, number(text)) - 1]}+"
-    return clean_id(text).casefold()[: 1 if name == "zip" else None]
-
-
-def _rows(table: Table) -> list[Sequence[str]]:
-    if not (rows := [row for part in table.texts() for row in zip(*part, strict=True)]):
+    `id_names` has the names of the ratings' own id columns, and `features` those asked for.
+    """
+    table, listed = given.table, uses(given.table, {})
+    header = table.header if table.has_names and table.header else None
+    sides = [given.side] if given.side else _possible_sides(table, header)
+    cells = _columns(table) if sides else []
+    if given.side and not cells:
         raise RecsysError(f"{table.name}: the file has no rows. Fill it or remove it.")
-    return list(rows)
+    keys = [
+        _best_key(cells, header, side, ids[side], id_names[side], bool(given.side))
+        for side in sides
+        if cells
+    ]
+    if not (found := [key for key in keys if key]):
+        for use in listed:
+            use.reason = "its table describes neither the users nor the items"
+        return listed, []
+    _, side, key, labels = max(found)
+    listed[key].role, listed[key].reason = side, f"its values cover the most {side}s"
+    # Without a header, the item's title and genres follow its id, if they are words.
+    places = (
+        dict(zip((key + 1, key + 2), ("title", "genres"), strict=True)) if side == "item" else {}
+    )
+    described = []
+    for at, (use, column) in enumerate(zip(listed, cells, strict=True)):
+        role = "feature" if names.plain(use.column) in features else None
+        if not header:
+            role = places.get(at) if _has_words(column) else None
+        if at == key and names.strength(use.column, "title"):
+            use = ColumnUse(use.file, use.column)
+        elif at == key or (not role and (not header or names.is_nameless(header[at]))):
+            continue
+        if role or side == "user" or _may_describe_items(use.column, column, id_names[side]):
+            described.append(
+                Description(side, use, dict(zip(labels, column.texts(), strict=True)), role)
+            )
+        elif not _has_words(column):
+            use.reason = MAY_LEAK
+    return listed, described
 
 
-def _first_named(header: list[str]) -> int:
-    return next((at for at, name in enumerate(header) if not roles.is_nameless(name)), 0)
+def _possible_sides(table: Table, header: list[str] | None) -> list[str]:
+    """What a table that nobody named could describe, by its header and its first rows."""
+    named = [s for s in PAIR if any(names.strength(n, s) >= names.LIKELY for n in header or ())]
+    if len(named) == 2:
+        return []  # it may hold held-out ratings
+    sample = Sample(table)
+    if not any(sample[at].distinct >= 0.9 * len(sample[at].codes) > 0 for at in range(len(sample))):
+        return []
+    described = set(map(names.role_of, header or ()))
+    personal = described & set(names.ATTRIBUTES)
+    titled = not header or any(names.strength(name, "title") >= names.PLAIN for name in header)
+    return named or (
+        ["user"] if personal else ["item"] if titled or "genres" in described else list(PAIR)
+    )
 
 
-def _column(rows: list[Sequence[str]], key: int, at: int) -> dict[str, str]:
-    return {clean_id(row[key]): row[at] for row in rows if max(key, at) < len(row)}
+def _columns(table: Table) -> list[Coded]:
+    parts = [list(map(Coded.of, part.columns(range(table.width)))) for part in table.parts()]
+    cells = [Coded.joined(column) for column in zip(*parts, strict=True)]
+    return cells if not all(column.blank().all() for column in cells) else []
 
 
-def _flagged_genres(
-    header: list[str], rows: list[Sequence[str]], key: int, taken: set[int]
-) -> dict[str, str]:
-    """Genres from columns of 0 and 1."""
-    marks = {"0": False, "1": True, "": False, "false": False, "true": True}
-    genres: dict[str, str] = {}
-    for at, name in enumerate(header):
-        if at not in taken and name not in ("", "unknown"):
-            flags = {
-                label: marks.get(clean_id(t).lower()) for label, t in _column(rows, key, at).items()
-            }
-            if None not in flags.values():
-                genres |= {
-                    label: f"{genres.get(label, '')}|{name}" for label in flags if flags[label]
-                }
-    return genres
+class _Key(NamedTuple):
+    """A column that a table could be joined on. The greatest is the best."""
+
+    share: float
+    """Of the side's ids, that it covers."""
+    side: str
+    at: int
+    labels: list[str]
+
+
+def _best_key(
+    cells: list[Coded], header: list[str] | None, side: str, ids: Ids, id_name: str, named: bool
+) -> _Key | None:
+    """The column that covers the most ids. Unless the table was `named`, it must fit well."""
+    wanted, own = set(ids.labels), header or [""]
+    by_name = [_key_strength(name, side, id_name) for name in own]
+    keys: list[_Key] = []
+    for at in sorted(range(len(own)), key=lambda at: -by_name[at]):
+        if any(key.share == 1 for key in keys):
+            break
+        labels = list(map(values.id_in_table, cells[at].texts()))
+        unique = len(set(labels)) >= 0.9 * sum(map(bool, labels))
+        # Small numbers overlap by chance, so a count or another thing's id is never the key.
+        numbers = (
+            header and not by_name[at] and all(label.isdigit() for label in labels[:100] if label)
+        )
+        other_id = names.is_id(own[at]) and unique and (named or any(by_name))
+        first = named and not keys and not names.is_nameless(own[at]) and not any(by_name)
+        if (unique or named) and (not numbers or other_id or first):
+            keys.append(_Key(len(wanted.intersection(labels)) / len(wanted), side, at, labels))
+    # Nearly as many is a tie, as a catalogue often lacks a few items. The best name is first.
+    most = max((key.share for key in keys), default=0)
+    if not (best := next((key for key in keys if key.share >= 0.9 * most), None)) or named:
+        return best
+    sure = by_name[best.at] >= names.LIKELY or best.share >= 0.5 or not best.labels[0].isdigit()
+    return best if sure and best.share else None
+
+
+def _key_strength(name: str, side: str, id_name: str) -> int:
+    same, bare = names.plain(name) == names.plain(id_name) != "", names.words(name) == ("id",)
+    return 100 * same + names.strength(name, side) + 5 * bare
+
+
+def _has_words(column: Coded) -> bool:
+    return bool(column.matches(r"\pL").any())
+
+
+def _may_describe_items(name: str, column: Coded, id_name: str) -> bool:
+    if 0 < names.strength(name, "title") < names.LIKELY:
+        return names.noun(name) == names.noun(id_name)
+    return any(names.strength(name, role) for role in names.ROLES[4:]) or len(column.distinct) <= 5

@@ -1,7 +1,7 @@
 """A table as a reader returns it: named columns, read a part at a time."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, Protocol
 
@@ -11,9 +11,10 @@ import pyarrow as pa
 from recsys_core.data.arrays import Array, spans
 from recsys_core.data.ids import id_text
 from recsys_core.runtime.errors import RecsysError
-from recsys_core.tables import columns
+from recsys_core.tables import columns, limits
+from recsys_core.tables.roles import names
 
-_BATCH_ROWS = 1 << 19
+_BATCH_ROWS, _FIRST_ROWS = 1 << 19, 20_000
 
 
 class TablePart(Protocol):
@@ -43,22 +44,51 @@ class Table:
     lines_above: int = 0
     probe: bool = False
     """Whether it was made from a probe, which can be a holdout but never the data."""
+    roles: Mapping[str, int] = field(default_factory=dict)
+    """The columns whose roles the format fixes."""
+    codes: Sequence[float] = ()
+    """The numbers that mean "not rated" in the format."""
+    unrated_are_seen: bool = True
+    """False where every pair has a cell, so that one without a rating says nothing."""
+    remarks: Sequence[str] = ()
+    encoding: Callable[[], str | None] = lambda: None
+    """Once the rows are read: that of their text, unless it is UTF-8."""
+    head: Callable[[], TablePart] | None = None
+    """The first rows, if they can be had for less than the first part."""
 
     @classmethod
     def of(cls, data: Any, name: object) -> "Table":
-        """From a DataFrame, or from a mapping of names to Arrow arrays or lists of text."""
+        """From a DataFrame, an Arrow stream, a sparse matrix, or columns by name."""
         cut: Callable[[slice, int], Any]
+        if hasattr(data, "tocoo"):
+            data = data.tocsr().tocoo()  # which adds up repeated entries, as SciPy means them
+            data = pa.table({"user": data.row, "item": data.col, "value": data.data})
         if hasattr(data, "iloc"):
-            if any(data.index.names) and not set(data.index.names) & set(data.columns):
-                data = data.reset_index()
+            data = with_index(data)
             header, count, cut = list(map(str, data.columns)), len(data), partial(_of_frame, data)
-        elif isinstance(data, Mapping):
-            arrays = [columns.texts(c) if isinstance(c, list) else c for c in data.values()]
-            header, count, cut = list(data), len(arrays[0]), lambda rows, at: arrays[at][rows]
+        elif isinstance(data, Mapping) or hasattr(data, "__arrow_c_stream__"):
+            header, arrays = _arrays(data)
+            count, cut = len(arrays[0]) if arrays else 0, lambda rows, at: arrays[at][rows]
         else:
-            raise RecsysError(f"cannot read a {type(data).__name__}. Give a path or a DataFrame.")
-        parts = [Batch(str(name), rows, partial(cut, rows)) for rows in spans(count, _BATCH_ROWS)]
-        return cls(str(name), header, len(header), lambda: iter(parts), count)
+            kinds = "a path, a DataFrame, an Arrow table or a sparse matrix"
+            raise RecsysError(f"cannot read a {type(data).__name__}. Give {kinds}.")
+        limits.check_width(name, len(header))
+        parts = [_Batch(str(name), rows, partial(cut, rows)) for rows in spans(count, _BATCH_ROWS)]
+        head = _Batch(str(name), first := slice(0, min(count, _FIRST_ROWS)), partial(cut, first))
+        return cls(str(name), header, len(header), lambda: iter(parts), count, head=lambda: head)
+
+    @property
+    def has_names(self) -> bool:
+        """Whether it has a header that says more than `V1, V2` or `0, 1`."""
+        return not all(map(names.is_nameless, self.header or ()))
+
+    def first_rows(self) -> list[columns.Coded]:
+        """Every column of up to 20,000 rows, as evidence of what it holds."""
+        part = self.head() if self.head else next(self.parts(), None)
+        cells = part.columns(range(self.width)) if part else [columns.texts([])] * self.width
+        coded = [columns.Coded.of(column[:_FIRST_ROWS]) for column in cells]
+        filled = ~np.all([column.blank() for column in coded], axis=0)
+        return [columns.Coded(column.distinct, column.codes[filled]) for column in coded]
 
     def place(self, test: Callable[[TablePart], Array]) -> str:
         """Where the first row stands that is in the mask which `test` gives for its part."""
@@ -76,7 +106,7 @@ class Table:
 
 
 @dataclass(frozen=True)
-class Batch:
+class _Batch:
     """A `TablePart` of a format without lines. `column` gives these `rows` of one column."""
 
     name: str
@@ -90,12 +120,27 @@ class Batch:
 
     def columns(self, wanted: Sequence[int]) -> list[pa.Array]:
         """Each in one piece."""
-        arrays = map(self.column, wanted)
-        return [a.combine_chunks() if isinstance(a, pa.ChunkedArray) else a for a in arrays]
+        return [columns.whole(self.column(at)) for at in wanted]
 
     def place(self, row: int) -> str:
         """Rows count from 1."""
         return f"{self.name}, row {self.rows.start + row + 1}"
+
+
+def with_index(frame: Any) -> Any:
+    """The DataFrame with its index as columns too, if that has names or holds words."""
+    if any(frame.index.names):
+        return frame if set(frame.index.names) & set(frame.columns) else frame.reset_index()
+    worded = frame.index.nlevels == 1 and frame.index.inferred_type == "string"
+    return frame.reset_index(names="") if worded and "" not in frame.columns else frame
+
+
+def _arrays(data: Any) -> tuple[list[str], list[Any]]:
+    if isinstance(data, Mapping):
+        return list(map(str, data)), [columns.of_values(cells) for cells in data.values()]
+    table = pa.table(data)  # a stream can be read only once
+    views = pa.string_view()  # which few of Arrow's functions take
+    return table.column_names, [c.cast(pa.large_string()) if c.type == views else c for c in table]
 
 
 def _of_frame(frame: Any, rows: slice, at: int) -> Any:

@@ -1,20 +1,24 @@
 """Any file or stream as blocks of whole UTF-8 lines, each of which knows its place."""
 
 import codecs
+import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from io import BufferedReader, BytesIO
+from itertools import islice
 from pathlib import Path
 from typing import IO
 
 import numpy as np
 
-from recsys_core.runtime.errors import RecsysError
+from recsys_core.runtime.errors import Option, RecsysError
 from recsys_core.tables import limits
 from recsys_core.tables.unpacking import Unzip, pieces
 
 BLOCK_BYTES = 8 << 20
+_ENCODINGS = ("utf-8", "utf-16", "cp1252", "cp1251", "cp1253", "cp932", "gb18030", "cp949")
+_LEAST_CONFIDENCE = 0.03  # below it, a lone accent is as often taken for Russian or Greek
 
 
 @dataclass(frozen=True)
@@ -51,45 +55,76 @@ def open_file(path: Path) -> BufferedReader:
         raise RecsysError(f"{path}: cannot read it ({error.strerror}). Check the path.") from error
 
 
-@dataclass(frozen=True)
+@dataclass
 class Text:
-    """A file, compressed or not, or some bytes, to be read as lines from the start at any time."""
+    """A file, compressed or not, or a stream, to be read as lines from its start."""
 
     name: str
     open: Callable[[], IO[bytes]]
-    size: Callable[[], int]
+    size: Callable[[], int] = lambda: 0
     """In bytes, as it is stored."""
+    encoding: str | None = None
+    """Of text that is not UTF-8. Without it, the first such lines tell."""
     unzip: Unzip | None = None
+    found: str | None = None
+    """The encoding in which it was last read, unless that was UTF-8."""
 
     @classmethod
-    def of_file(cls, path: Path, unzip: Unzip | None = None) -> "Text":
+    def of_file(cls, path: Path, encoding: str | None = None, unzip: Unzip | None = None) -> "Text":
         """Nothing is read yet."""
-        return cls(str(path), partial(open_file, path), lambda: path.stat().st_size, unzip)
+        return cls(
+            str(path), partial(open_file, path), lambda: path.stat().st_size, encoding, unzip
+        )
 
     @classmethod
-    def of_bytes(cls, data: bytes, name: object) -> "Text":
-        """For text that a reader has made, such as that of a sheet."""
-        return cls(str(name), partial(BytesIO, data), lambda: len(data))
+    def of_bytes(cls, data: bytes, name: object, encoding: str | None = None) -> "Text":
+        """For text that a reader has made or unpacked, such as that of a sheet."""
+        return cls(str(name), partial(BytesIO, data), lambda: len(data), encoding)
 
     def blocks(self, size: int | None = None) -> Iterator[Block]:
-        """All of the lines, about `size` bytes at a time."""
-        with self.open() as stream:
-            yield from stream_blocks(stream, self.name, size or BLOCK_BYTES, self.unzip)
+        """The lines that have arrived, up to about `size` bytes at a time, without waiting."""
+        return _lines(self._utf8(size or BLOCK_BYTES), self.name)
 
-    def head(self) -> Block:
+    def head(self, size: int = 1 << 16) -> Block:
         """Enough of the lines to tell their format."""
-        return next(self.blocks(1 << 16), Block(b"", self.name, 1))
+        return next(self.blocks(size), Block(b"", self.name, 1))
 
     def whole(self) -> Block:
         """All of the lines as one block."""
         return Block(b"".join(block.data for block in self.blocks()), self.name, 1)
 
+    def pieces(self, size: int = BLOCK_BYTES) -> Iterator[bytes]:
+        """As UTF-8, for a format that need not have lines."""
+        try:
+            yield from self._utf8(size)
+        except UnicodeDecodeError as error:
+            raise RecsysError(f"{self.name}: {_undecodable(error)}") from error
 
-def stream_blocks(stream: IO[bytes], name: str, size: int, unzip: Unzip | None) -> Iterator[Block]:
-    """Yield the lines that have arrived, without waiting for more."""
+    def _utf8(self, size: int) -> Iterator[bytes]:
+        """ASCII passes untouched. The first lines that are not ASCII settle the encoding."""
+        with self.open() as stream:
+            source = pieces(stream, self.name, size, self.unzip)
+            for head in source:
+                if head.isascii():
+                    yield head
+                    continue
+                while not (lines := _whole_lines(head)) or lines.isascii():
+                    if len(head) > 2 * BLOCK_BYTES or not (more := next(source, b"")):
+                        lines = head
+                        break
+                    head += more
+                encoding = _encoding(lines, self.encoding)
+                self.found = None if encoding == "utf-8" else encoding
+                decoder = codecs.getincrementaldecoder(encoding)()
+                yield decoder.decode(head).removeprefix("\ufeff").encode()
+                yield from (text.encode() for piece in source if (text := decoder.decode(piece)))
+                yield decoder.decode(b"", final=True).encode()
+
+
+def _lines(source: Iterator[bytes], name: str) -> Iterator[Block]:
     line, rest, after_return = 1, b"", False
     try:
-        for piece in _utf8(pieces(stream, name, size, unzip)):
+        for piece in source:
             if after_return:
                 piece = piece.removeprefix(b"\n")
             after_return = piece.endswith(b"\r")
@@ -105,10 +140,7 @@ def stream_blocks(stream: IO[bytes], name: str, size: int, unzip: Unzip | None) 
                 yield block
     except UnicodeDecodeError as error:
         line += error.object.count(b"\n", 0, error.start)
-        raise RecsysError(
-            f"{name}, line {line}: this is not {error.encoding} text, as the lines above are. "
-            "Save the whole file as UTF-8."
-        ) from error
+        raise RecsysError(f"{name}, line {line}: {_undecodable(error)}") from error
     if rest:
         yield Block(rest + b"\n", name, line)
 
@@ -127,28 +159,28 @@ def _checked(block: Block) -> Block:
     return block
 
 
-def _utf8(source: Iterator[bytes]) -> Iterator[bytes]:
-    """ASCII passes untouched. The first lines that are not ASCII settle the encoding."""
-    for head in source:
-        if head.isascii():
-            yield head
-            continue
-        while (
-            not (lines := head[: max(head.rfind(b"\n"), head.rfind(b"\r")) + 1]) or lines.isascii()
-        ):
-            if len(head) > 2 * BLOCK_BYTES or not (more := next(source, b"")):
-                lines = head
-                break
-            head += more
-        decoder = codecs.getincrementaldecoder(_encoding(lines))()
-        yield decoder.decode(head).removeprefix("\ufeff").encode()
-        yield from (text.encode() for piece in source if (text := decoder.decode(piece)))
-        yield decoder.decode(b"", final=True).encode()
+def _whole_lines(data: bytes) -> bytes:
+    return data[: max(data.rfind(b"\n"), data.rfind(b"\r")) + 1]
 
 
-def _encoding(lines: bytes) -> str:
-    from bs4.dammit import UnicodeDammit
+def _encoding(lines: bytes, given: str | None) -> str:
+    import chardet
 
-    even = lines + b"\0" * (len(lines) % 2)  # UTF-16's line feed has a second byte
-    found = UnicodeDammit(even, user_encodings=["utf-8", "windows-1252"]).original_encoding
-    return found or "utf-8"
+    if not lines.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        # Ids and numbers would drown the few cells that tell.
+        cells = re.finditer(rb"[^\s,;\x80-\xff]{0,20}[\x80-\xff][^,;\t\r\n]*", _telling(lines))
+        lines = b"\n".join(cell[0] for cell in islice(cells, 2000))
+    guess = chardet.detect(lines, include_encodings=_ENCODINGS)
+    found = codecs.lookup(guess["encoding"] or "cp1252").name.removesuffix("-sig")
+    if found.startswith("utf"):
+        return found
+    return given or (found if guess["confidence"] >= _LEAST_CONFIDENCE else "cp1252")
+
+
+def _telling(lines: bytes) -> bytes:
+    return b"\n".join(islice((line for line in BytesIO(lines) if not line.isascii()), 2000))
+
+
+def _undecodable(error: UnicodeDecodeError) -> str:
+    remedy = f"Save the whole file as UTF-8, or give {Option('encoding')}."
+    return f"this is not text in the encoding that the rest seems to have. {remedy}"

@@ -3,21 +3,34 @@
 import math
 import re
 from collections.abc import Sequence
+from decimal import Decimal
 
 import numpy as np
 
 from recsys_core.data.arrays import DAY, NO_TIME, Array
+from recsys_core.data.ids import clean_id
 from recsys_core.runtime.errors import BadValue, Option, quoted
-from recsys_core.tables.roles import by_header
+from recsys_core.tables.roles import names
 
 MISSING = frozenset(["", "na", "n/a", "#n/a", "nan", "nat", "null", "none", "<na>", "\\n"])
 NUMBER = re.compile(r"[-+−]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
 LARGEST_RATING = 1e9
 CLEARLY_EPOCH = 10**8
 
+_NO_RATING = frozenset(["-", "–", "—", "?", "not rated", "unrated", "no rating"])
+_TRUTHS = {"true": 1.0, "false": 0.0}
+_STARS = re.compile(r"[★⭐\ufe0f]+½?☆*|½☆*")
+_WORDED_RATING = re.compile(
+    r"(-?\d+(?:[.,]\d+)?) ?(?:(?:/|out of|of|von|sur|de) ?(?P<top>\d+(?:[.,]0)?))? ?"
+    r"(?:stars?|points?|pts|sterne?|étoiles?|estrellas?|[%★⭐*])?",
+    re.IGNORECASE,
+)
+_EXPONENT = re.compile(r"(\d(?:[.,]\d+)?)e\+(\d\d)")
+_FRACTION = re.compile(r":\d\d[.,](\d+)|^\s*\d{9,10}[.,](\d+)\s*$|^\s*\d{10}(\d{3,9})(?:\.0)?\s*$")
+_SCRIPT_ZONE = re.compile(r"(?:GMT|UTC)([-+])(\d\d?):?(\d\d)?( \(.*\))?$")
 _ISO = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d)?)?")
 _DAY_AND_MONTH = re.compile(r"(\d\d?)([-/.]) ?(\d\d?)\2 ?(\d{4}|\d\d)\b\.?,?(.*)")
-_EARLIEST, _LATEST = -2_208_988_800, 7_258_118_400  # the years 1900 and 2200
+_EARLIEST, LATEST = -2_208_988_800, 7_258_118_400  # the years 1900 and 2200
 
 
 class AmbiguousDates(BadValue):
@@ -35,16 +48,75 @@ def number(text: str) -> float:
     return float(text.replace(",", ".").replace("−", "-")) if NUMBER.fullmatch(text) else math.nan
 
 
+def rating_number(text: str) -> float:
+    """A rating as people write it, such as `4`, `4/5`, `4 stars` or `★★★★½`; or NaN."""
+    if _STARS.fullmatch(text := text.strip()):
+        return text.count("★") + text.count("⭐") + text.count("½") / 2
+    return number(match[1] if (match := _WORDED_RATING.fullmatch(text)) else text)
+
+
 def parse_ratings(texts: Sequence[str]) -> Array:
-    """Ratings as float32, with NaN for an empty one."""
+    """Distinct ratings as float32, with NaN for an empty one."""
     ratings = np.array([number(text) for text in texts])
+    tops: dict[str, str] = {}
     for at in np.flatnonzero(~(np.abs(ratings) <= LARGEST_RATING)).tolist():
-        if not is_missing(text := texts[at]):
+        if is_missing(text := texts[at]) or text.strip().lower() in _NO_RATING:
+            continue
+        ratings[at] = _TRUTHS.get(text.strip().lower(), rating_number(text))
+        if not abs(ratings[at]) <= LARGEST_RATING:
             cause = "is not a number" if np.isnan(ratings[at]) else "is beyond a billion"
-            if "rating" in by_header([text]):
+            if names.role_of(text) == "rating" and names.is_label(text):
                 raise BadValue("the header is repeated here. Remove this line.", text)
             raise BadValue(f"the rating {quoted(text)} {cause}. Correct it or empty it.", text)
+        if (match := _WORDED_RATING.fullmatch(text.strip())) and match["top"]:
+            tops[f"{number(match['top']):g}"] = text
+    if len(tops) > 1:
+        first, other, *_ = tops.values()
+        raise BadValue(f"{quoted(other)} is on another scale than {quoted(first)}. Use one.", other)
     return ratings.astype(np.float32)
+
+
+def id_in_table(text: str) -> str:
+    """A clean id. A whole number with an exponent is spelt out, if that has lost no digit."""
+    if "e+" in text and (match := _EXPONENT.fullmatch(text.strip())):
+        digits, value = len(match[1].replace(".", "")), Decimal(match[0].replace(",", "."))
+        # R writes 100000 as 1e+05, because that is shorter. NumPy writes every digit.
+        exact = digits > int(match[2]) or (digits <= 3 and len(match[0]) <= int(match[2]))
+        if exact and int(match[2]) < 15 and value == int(value):
+            return str(int(value))
+    return clean_id(text)
+
+
+def parse_ids(texts: Sequence[str], role: str) -> list[str]:
+    """Distinct ids, cleaned. One that was rounded may stand for several, and is refused."""
+    labels, joined = list(map(id_in_table, texts)), "".join(texts)
+    for text in filter(lambda text: "\n" in text.strip(), texts if "\n" in joined else ()):
+        raise BadValue(f"the {role} runs over several lines. Close its quote.", text)
+    written = (
+        [at for at, t in enumerate(texts) if _EXPONENT.fullmatch(t.strip().lower())]
+        if "+" in joined
+        else []
+    )
+    # Round numbers are few among real ids, so many short ones have been rounded.
+    many = 2 * len(written) > len(texts)
+    for at in written:
+        if not labels[at].isdigit() or (many and len(texts[at]) < len(labels[at])):
+            cause = f"the {role} {quoted(texts[at])} has been rounded"
+            raise BadValue(
+                f"{cause}, and may stand for several. Export the column again, as text.", texts[at]
+            )
+    return labels
+
+
+def with_fractions(seconds: Array, texts: Sequence[str]) -> Array:
+    """The seconds of these texts as floats with their fractions, or unchanged if none has any."""
+    fractions = np.array([_fraction(text) for text in texts])
+    return np.where(seconds == NO_TIME, np.nan, seconds + fractions) if fractions.any() else seconds
+
+
+def _fraction(text: str) -> float:
+    match = _FRACTION.search(text) if len(text) > 10 else None
+    return float(f"0.{match[match.lastindex or 0]}") if match else 0.0
 
 
 def seconds_of_numbers(numbers: Array, *, alike: bool = True) -> Array:
@@ -55,8 +127,8 @@ def seconds_of_numbers(numbers: Array, *, alike: bool = True) -> Array:
     seconds = numbers
     for _ in range(3 if numbers.max() >= 1e11 else 0):
         seconds = np.where(seconds >= 1e11, seconds // 1000, seconds)
-    if not ((low := seconds.min()) >= _EARLIEST and seconds.max() < _LATEST):
-        value = str(numbers[np.argmax((seconds < _EARLIEST) | (seconds >= _LATEST))])
+    if not ((low := seconds.min()) >= _EARLIEST and seconds.max() < LATEST):
+        value = str(numbers[np.argmax((seconds < _EARLIEST) | (seconds >= LATEST))])
         raise _bad_time(value.removesuffix(".0"))
     seconds = seconds.astype(np.int64, copy=False)
     if low >= CLEARLY_EPOCH:
@@ -88,7 +160,9 @@ def _month_starts(year: Array, month: Array | int) -> Array:
 
 def checked(seconds: Array) -> Array:
     """Times that came as dates, provided that they are within the limits."""
-    if len(bad := seconds[(seconds >= _LATEST) | ((seconds < _EARLIEST) & (seconds != NO_TIME))]):
+    if len(seconds) and seconds.min() >= _EARLIEST and seconds.max() < LATEST:
+        return seconds
+    if len(bad := seconds[(seconds >= LATEST) | ((seconds < _EARLIEST) & (seconds != NO_TIME))]):
         raise _bad_time(str(np.datetime_as_string(bad[:1].view("datetime64[s]"), "auto")[0]))
     return seconds
 
@@ -118,7 +192,7 @@ class Clock:
         for group, parse in ((iso, _iso), (numeric, self._numeric), (spelt, self._spelt)):
             if group:
                 parsed = parse(group)
-                outside = (parsed < _EARLIEST) | (parsed >= _LATEST)
+                outside = (parsed < _EARLIEST) | (parsed >= LATEST)
                 if group is not numeric and len(bad := np.flatnonzero(outside)):
                     raise _bad_time(group[bad[0]])
                 seconds.update(zip(group, parsed.tolist(), strict=True))
@@ -159,12 +233,19 @@ def _calendar(texts: list[str]) -> Array:
     """Any spelling that has a year; `NO_TIME` for the rest, which pandas would date today."""
     import pandas as pd
 
-    dated = pd.Series(texts).str.strip()
+    # In JavaScript's `GMT+0200` the sign means what it says. pandas would take it as POSIX does.
+    dated = (
+        pd.Series(texts, dtype=object).str.strip().str.replace(_SCRIPT_ZONE, _offset, regex=True)
+    )
     dated = dated.where(dated.str.contains(r"\d{4}|\d[- ][A-Za-z]{3,}[- ]\d\d$"))
     times = pd.to_datetime(dated, format="ISO8601", errors="coerce", utc=True).dt.as_unit("s")
     rest = pd.to_datetime(dated[times.isna()], format="mixed", errors="coerce", utc=True)
     times = times.fillna(rest.dt.as_unit("s")).dt.tz_localize(None)
     return np.asarray(times, "datetime64[s]").astype(np.int64)
+
+
+def _offset(zone: re.Match[str]) -> str:
+    return f"{zone[1]}{zone[2]:0>2}{zone[3] or '00'}"
 
 
 def _bad_time(text: str) -> BadValue:

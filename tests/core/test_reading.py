@@ -138,10 +138,8 @@ HEADER = "user,item,rating\n1,1,3\n"
         ("user,item,rating,date\n1,1,3,soon\n", ["line 2", "'soon'"]),
         ("1,5,1193\n2,3,661\n", ["does not fit a rating scale", "--columns"]),
         ("".join(f"{n},{n % 5 + 1},{n % 40}\n" for n in range(99)), ["more like the ratings"]),
-        ('user,item,rating,note\n1,1,3,"great\n2,1,3,ok\n3,1,3,12" disc\n', ["line 2", "quote"]),
         ("user,title,rating,comment\n1,Up,3,ok\n", ["no column is clearly the item"]),
         (HEADER * 2, ["line 3", "header is repeated"]),
-        ("0,1,0,2,0,0,5,0\n3,0,4,0,0,1,0,0\n", ["8 of them"]),
         ("a,b,c\n1,2,3\n", ["no column is clearly the user", "--columns"]),
         ("user,item,rating,rating\n1,2,3,4\n", ["two columns"]),
         ("1:\n7,3\n8,x\n", ["line 3", "'x'"]),
@@ -151,7 +149,7 @@ HEADER = "user,item,rating\n1,1,3\n"
         (HEADER + "x" * 2_000_000, ["line 3", "1 MB"]),
         (gzip.compress(b"1,1,3\n" * 5_000_000), ["200 times"]),
     ],
-    ids=range(28),
+    ids=range(26),
 )
 def test_a_bad_or_ambiguous_file_gets_one_message_and_no_cache(
     cli, write, cache_dir, content, words
@@ -206,11 +204,9 @@ def test_load_refuses_a_holdout_instead_of_ignoring_it(ratings):
         read(ratings, holdout=ratings)
 
 
-def test_a_stray_rating_and_titles_that_match_nothing_are_pointed_out(cli, write, frame):
-    frame.loc[7, "rating"] = 45
+def test_titles_that_match_nothing_are_pointed_out(cli, write, frame):
     data = write("r.csv", table(frame.iloc[:, :3]))
     notes = cli("build", "-d", data, "--items", write("t.csv", "item,title\n001,A\n")).err
-    assert "a rating of 45 stretches the scale of 1 to 5" in notes
     assert "t.csv gives no title" in notes
 
 

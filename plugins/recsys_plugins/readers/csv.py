@@ -1,19 +1,14 @@
-"""The reader of last resort: any table in a file."""
+"""The reader of last resort: any table in a file, or the tables in a folder."""
 
+from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from recsys_core import Reader, ReadOptions, RecsysError, Source, Text
-from recsys_plugins.readers.folders import ITEM_FILES, files_named, with_side_files
-from recsys_plugins.readers.netflix import Netflix, is_probe
-from recsys_plugins.readers.parquet import Parquet
+import recsys_core
+from recsys_core import Reader, ReadOptions, Source, Text
+from recsys_plugins.readers.folders import beside, files_named, other_tables
+from recsys_plugins.readers.netflix import Netflix
+from recsys_plugins.readers.parquet import Parquet, is_table_folder
 from recsys_plugins.readers.workbook import Workbook
-
-if TYPE_CHECKING:
-    from recsys_core import Table
-
-_TABLES = r"[^.~].*\.(csv|tsv|txt|dat|data|base|xlsx|parquet)"
-_NOT_RATINGS = "|".join([*ITEM_FILES, "users", "probe", "qualifying", "readme", "licen[cs]e"])
 
 
 class Csv(Reader):
@@ -22,24 +17,22 @@ class Csv(Reader):
     name = "csv"
 
     def find(self, path: Path) -> Source | None:
-        ratings = path if path.is_file() else _only_table(path)
-        return with_side_files(ratings) if ratings else None
+        if path.is_file():
+            return beside([path], path.parent)
+        canonical = files_named(path, r"ratings\.(csv|dat)")
+        source = beside(canonical if len(canonical) == 1 else [], path)
+        folders = (
+            [own for own in sorted(path.iterdir()) if is_table_folder(own)] if path.is_dir() else []
+        )
+        source = replace(source, others=[*other_tables(path, source), *folders])
+        return source if source.ratings or source.others or any(path.glob("*")) else None
 
-    def table(self, source: Source, options: ReadOptions) -> "Table":
+    def table(
+        self, source: Source, options: ReadOptions
+    ) -> "recsys_core.Table | list[recsys_core.Table]":
         from recsys_plugins.readers.delimited.chunks import text_table  # it loads Arrow
 
         for reader in (Parquet(), Workbook(), Netflix()):
             if reader.find(source.ratings[0]):
                 return reader.table(source, options)
-        return text_table(Text.of_file(source.ratings[0]), options)
-
-
-def _only_table(folder: Path) -> Path | None:
-    others = files_named(folder, _NOT_RATINGS)
-    tables = files_named(folder, r"ratings\.(csv|dat)") or [
-        path for path in files_named(folder, _TABLES) if path not in others and not is_probe(path)
-    ]
-    if len(tables) > 1:
-        names = ", ".join(path.name for path in tables[:20])
-        raise RecsysError(f"{folder}: several files could be the ratings: {names}. Name one.")
-    return tables[0] if tables else None
+        return text_table(Text.of_file(source.ratings[0], options.encoding), options)

@@ -6,8 +6,11 @@ from pathlib import Path
 
 from recsys_core import RecsysError, Source, Text
 
-ITEM_FILES = ("course_genre", "movies", "movie_titles", "items", "titles", "books", "products")
-_ENDINGS = r"(\.(txt|csv|tsv|dat|xlsx|parquet))?(\.(gz|bz2|xz|zip))?"
+_ITEM_FILES = ("course_genre", "movies", "movie_titles", "items", "titles", "books", "products")
+_FORMATS = "txt|csv|tsv|dat|xlsx|parquet|json|jsonl|ndjson"
+_ENDINGS = rf"(\.({_FORMATS}))?(\.(gz|bz2|xz|zip))?"
+_TABLES = rf"[^.~].*\.({_FORMATS}|data|base|mtx|inter|db|sqlite3?)"
+_NO_TABLES = "probe|qualifying|readme|licen[cs]e"
 
 
 def starts_with(path: Path, magic: bytes) -> bool:
@@ -21,17 +24,23 @@ def starts_with(path: Path, magic: bytes) -> bool:
 def first_lines(path: Path) -> list[str]:
     """The first few lines that are not blank, or none if the file is not text."""
     try:
-        lines = Text.of_file(path).head().data.split(b"\n", 20)[:20]
+        lines = Text.of_file(path).head(1 << 13).data.split(b"\n", 20)[:20]
     except RecsysError:
         return []
     return [line.decode().strip() for line in lines if line.strip()]
 
 
-def with_side_files(ratings: Path) -> Source:
-    """A table, with the files beside it that have the usual names."""
-    beside = file_named(ratings.parent, *ITEM_FILES), file_named(ratings.parent, "users")
-    items, users = (None if file == ratings else file for file in beside)
-    return Source([ratings], items, users, file_named(ratings.parent, r"probe\.txt"))
+def beside(ratings: list[Path], folder: Path) -> Source:
+    """The ratings, with the files in the folder that have the usual names."""
+    found = file_named(folder, *_ITEM_FILES), file_named(folder, "users")
+    items, users = (None if file in ratings else file for file in found)
+    return Source(ratings, items, users, file_named(folder, r"probe\.txt"))
+
+
+def other_tables(folder: Path, source: Source) -> list[Path]:
+    """The files with a table's ending that have no part in the source yet."""
+    taken = {*source.ratings, source.items, source.users, *files_named(folder, _NO_TABLES)}
+    return [path for path in files_named(folder, _TABLES) if path not in taken]
 
 
 def files_named(folder: Path, pattern: str) -> list[Path]:

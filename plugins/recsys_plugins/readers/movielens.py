@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from recsys_core import Reader, ReadOptions, Source, Text
-from recsys_plugins.readers.folders import file_named, first_lines
+from recsys_plugins.readers.folders import file_named, first_lines, other_tables
 
 if TYPE_CHECKING:
     from recsys_core import Table
@@ -43,12 +43,14 @@ class MovieLens(Reader):
         else:
             return Source([ratings]) if _side_fields(ratings) else None
         items, users, probe = (file_named(folder, name) for name in (*names, r"probe\.txt"))
-        return Source([ratings], items, users, probe)
+        source = Source([ratings], items, users, probe)
+        whole = path.is_file() or (items and users)
+        return source if whole else replace(source, others=other_tables(path, source))
 
     def table(self, source: Source, options: ReadOptions) -> "Table":
         from recsys_plugins.readers.delimited.chunks import text_table  # it loads Arrow
 
-        table = text_table(Text.of_file(source.ratings[0]), options)
+        table = text_table(Text.of_file(source.ratings[0], options.encoding), options)
         fields = options.side and not table.header and _side_fields(source.ratings[0])
         return replace(table, header=fields) if fields and len(fields) == table.width else table
 

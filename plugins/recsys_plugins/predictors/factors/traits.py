@@ -25,9 +25,10 @@ class Traits:
 
     @classmethod
     def of_items(cls, train: Dataset) -> "Traits":
-        """A constant, the number of ratings, genres and the release year."""
+        """A constant, the number of ratings, genres, the release year and any further features."""
         years = _ramp(train.catalog.years / _YEARS_BETWEEN_KNOTS)
-        return cls._of([_activity(train.item_counts), _tags(train.catalog.genres), years])
+        more = [_tags(train.catalog.features)] if train.catalog.features else []
+        return cls._of([_activity(train.item_counts), _tags(train.catalog.genres), years, *more])
 
     @classmethod
     def _of(cls, blocks: list[sparse.csr_array]) -> "Traits":

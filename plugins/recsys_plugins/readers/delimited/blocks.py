@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain
+from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
@@ -10,14 +11,15 @@ import pyarrow.compute as pc
 
 from recsys_core import Array, Block, ReadOptions, RecsysError, Table, Text, columns, probe_table
 from recsys_plugins.readers.delimited.chunks import Chunk, grouped, whole_records
-from recsys_plugins.readers.delimited.layout import BLOCK_HEAD, block_layout, filled
+from recsys_plugins.readers.delimited.layout import BLOCK_HEAD, block_layout
+from recsys_plugins.readers.delimited.records import filled
 
 
 def block_table(texts: Sequence[Text], options: ReadOptions) -> Table | None:
     """One table from texts that share the layout of the first, if that is in blocks."""
     if not (layout := block_layout(texts[0].head())):
         return None
-    name = texts[0].name
+    name = texts[0].name if len(texts) == 1 else str(Path(texts[0].name).parent)
     if layout.header == ["user"] and len(texts) == 1:
         return probe_table(texts[0], options)
 
@@ -29,7 +31,9 @@ def block_table(texts: Sequence[Text], options: ReadOptions) -> Table | None:
 
     header = ["user", "item", "rating", "time"][: layout.width + 1]
     size = sum(text.size() for text in texts)
-    return Table(name, header, len(header), parts, size, layout.above)
+    return Table(
+        name, header, len(header), parts, size, layout.above, encoding=lambda: texts[0].found
+    )
 
 
 @dataclass(frozen=True)

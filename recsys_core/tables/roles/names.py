@@ -1,0 +1,259 @@
+"""What the words in a column's name say of it. No list of whole names would be long enough."""
+
+import re
+from functools import lru_cache
+
+PLAIN, NEARLY_PLAIN, LIKELY, LESSER, POSSIBLE = 30, 25, 20, 15, 10
+"""How strongly a name points to a role. A few points more or less order names of one grade."""
+
+
+def _set(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+_NOUNS = {
+    "user": _set(
+        "user customer cust reviewer rater member account student learner person visitor viewer "
+        "client profile subscriber reader listener player buyer shopper guest consumer critic "
+        "respondent participant voter usuario utilisateur benutzer nutzer kunde cliente utente who"
+    ),
+    "item": _set(
+        "item movie film product course book anime joke game song track business article recipe "
+        "show video isbn asin sku restaurant hotel beer wine app episode series manga podcast "
+        "listing dish place venue pelicula produit produkt artikel libro livre buch producto"
+    ),
+}
+_LESSER_NOUNS = {
+    "user": _set("author login nickname nick email session"),
+    "item": _set("artist album band work content news post story poi location shop store offer"),
+}
+_INITIALS = {"user": _set("u uid"), "item": _set("i iid mid pid const tconst")}
+_ID = _set("id ids no nr num number code key idx index uuid guid oid hash pk token")
+_RATING = _set("rating ratings stars star overall bewertung puntuacion valoracion calificacion")
+_SCORE = _set("score grade")
+_VAGUE_RATING = _set("rate vote note nota value r")
+_OWN = _set("my your user own personal member customer reviewer given")
+_SUMMARY = _set("avg average mean median count counts total sum num n votes weighted predicted")
+_TIME = _set("timestamp time date datetime ts when datum fecha created epoch unixtime")
+_NOT_WHEN_RATED = _set(
+    "release released birth born published publication publish pub join joined signup registered "
+    "registration premiere aired launch founded zone duration"
+)
+_TIME_ORDER = [_set("rated rating review reviewed"), _set("watched read viewed")]
+_LATE = _set("added updated update modified edited started")
+_TITLE = _set("title name titel titre titulo nombre")
+_AMOUNT = _set(
+    "plays play playcount count counts quantity qty hours minutes seconds duration playtime views "
+    "clicks listens weight amount units visits times frequency freq purchases watched checkins"
+)
+_NO_RATING = _set(
+    "price cost revenue sales spend spent total discount fee tax budget usd eur age year month day "
+    "hour weekday week rank position type category genre genres class status event action label "
+    "split fold helpful helpfulness useful funny cool likes verified gender sex occupation zip "
+    "runtime length size level page pages lat lon lng latitude longitude phone"
+)
+_PROSE = _set("text review comment comments summary description body headline notes message")
+_DESCRIBING = _set("country city region state language device source platform tag tags brand color")
+_CODES = _set("country region state city language year birthyear")
+_CLOCK = _set("time hour clock zeit uhrzeit heure hora")
+_ROW_NOUNS = _set("order review transaction rating invoice row event comment record line basket")
+_KNOWN = {
+    "year": _set("year released"),
+    "genres": _set("genres genre categories category"),
+    "gender": _set("gender sex"),
+    "age": _set("age"),
+    "occupation": _set("occupation"),
+    "zip": _set("zip zipcode postcode postal"),
+}
+ATTRIBUTES = ("gender", "age", "occupation", "zip")
+ROLES = ("user", "item", "rating", "time", "title", *_KNOWN)
+
+_VOCABULARY = frozenset().union(
+    *_NOUNS.values(), *_LESSER_NOUNS.values(), *_KNOWN.values(), _RATING, _SCORE, _TIME, _TITLE,
+    _AMOUNT, _NO_RATING, _ROW_NOUNS, _NOT_WHEN_RATED, _OWN, _ID, _SUMMARY - {"n"}, *_TIME_ORDER,
+    _set("of at on unix ms original text"),
+)  # fmt: skip
+_NAMELESS = re.compile(r"(unnamed|v|x|c|col|column|field|var|index|indexlevel|level|)\d*")
+
+
+def plain(name: str) -> str:
+    """A name without its case, spaces and punctuation."""
+    return re.sub(r"[\W_]", "", name.casefold())
+
+
+def is_nameless(name: str) -> bool:
+    """Whether a program made the name up, as with `V1` or `Unnamed: 0`."""
+    return bool(_NAMELESS.fullmatch(plain(name)))
+
+
+@lru_cache(1 << 12)
+def words(name: str) -> tuple[str, ...]:
+    """`review_profileName`, `USERID` and `user_id:token`, as the words that they are made of."""
+    name = re.sub(r":(token|float)(_seq)?$|\(.*\)$|\[.*\]$", "", name[:200])
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})", " ", name)
+    runs = re.findall(r"[^\W\d_]+", spaced.casefold())
+    return tuple(word for run in runs for word in _known_words(run) or _before_id(run))
+
+
+@lru_cache(1 << 12)
+def _known_words(run: str) -> tuple[str, ...]:
+    if run in _VOCABULARY:
+        return (run,)
+    for cut in range(min(len(run) - 2, 12), 1, -1):
+        if run[:cut] in _VOCABULARY and (rest := _known_words(run[cut:])):
+            return run[:cut], *rest
+    return ()
+
+
+def _before_id(run: str) -> tuple[str, ...]:
+    return (run[:-2], "id") if run.endswith("id") and len(run) > 5 else (run,)
+
+
+def strength(name: str, role: str) -> int:
+    """How strongly the name points to the role, or 0."""
+    own = words(name)
+    if role in _NOUNS:
+        return _as_id(own, role)
+    if role in _KNOWN:
+        return _as_description(own, role)
+    return {"rating": _as_rating, "time": _as_time, "title": _as_title}[role](own) if own else 0
+
+
+def role_of(name: str) -> str | None:
+    """The role that the name states plainly, if any."""
+    return next((role for role in ROLES if strength(name, role) >= NEARLY_PLAIN), None)
+
+
+def has_role(name: str) -> bool:
+    """Whether the name points to any role at all."""
+    return any(strength(name, role) for role in ROLES)
+
+
+def is_label(cell: str) -> bool:
+    """Whether a cell reads as a column's name, and not as a value such as `user_17`."""
+    numbered = re.search(r"\d", cell) and "isbn" not in cell.casefold()
+    return not numbered and bool(role_of(cell) or words(cell) in (("id",), ("value",), ("r",)))
+
+
+def noun(name: str) -> str:
+    """What an id or a name is of: `beer`, for `beer_beerid` or `beer_name`."""
+    return next((word for word in reversed(words(name)) if word not in _ID | _TITLE), "")
+
+
+def is_id(name: str) -> bool:
+    """Whether the name says that the column identifies something, whatever that is."""
+    own = words(name)
+    return bool(own) and (own[0] == "id" or own[-1] in _ID)
+
+
+def is_row_id(name: str) -> bool:
+    """Whether it identifies the row itself, as an order's or a review's number does."""
+    return is_id(name) and noun(name) in _ROW_NOUNS | {""}
+
+
+def is_own(name: str) -> bool:
+    """Whether it is one person's, as in `My Rating`."""
+    return not _OWN.isdisjoint(words(name))
+
+
+def is_summary(name: str) -> bool:
+    """Whether it may have been computed from ratings, as an average or a count is."""
+    return not (_SUMMARY | _RATING | _SCORE).isdisjoint(words(name))
+
+
+def is_measure(name: str) -> bool:
+    """Whether it is an amount, a price or another number that is never a rating."""
+    return not (_AMOUNT | _NO_RATING | _SUMMARY).isdisjoint(words(name))
+
+
+def is_amount(name: str) -> bool:
+    """Whether it is how much or how often, such as plays or a quantity."""
+    return not _AMOUNT.isdisjoint(words(name))
+
+
+def is_known_code(name: str) -> bool:
+    """Whether its numbers stand for a place, a language or a year, and count nothing."""
+    return not _CODES.isdisjoint(words(name))
+
+
+def is_clock(name: str) -> bool:
+    """Whether it could hold a time of day."""
+    return not _CLOCK.isdisjoint(words(name))
+
+
+def is_description(name: str) -> bool:
+    """Whether it is prose or an attribute, and so neither a user nor an item."""
+    return is_measure(name) or not (_PROSE | _DESCRIBING).isdisjoint(words(name))
+
+
+def is_prose(name: str) -> bool:
+    """Whether it is something that a person wrote, such as a review."""
+    return not _PROSE.isdisjoint(words(name))
+
+
+def is_other_date(name: str) -> bool:
+    """Whether it dates something other than the row, such as a release or a birth."""
+    return not _NOT_WHEN_RATED.isdisjoint(words(name))
+
+
+def _as_id(own: tuple[str, ...], role: str) -> int:
+    if len(own) == 1 and own[0] in _INITIALS[role]:
+        return PLAIN - 2
+    endings = _ID | {"name"} if role == "user" else _ID  # an item's name is its title
+    stem = [word for word in own if word not in endings]
+    marked = len(stem) < len(own)
+    if stem and stem[-1] in _LESSER_NOUNS[role] and (marked or len(stem) == 1):
+        return (LESSER if role == "item" else POSSIBLE) + marked
+    if not stem or stem[-1] not in _NOUNS[role] or (own[0] in ("num", "number") and own[1:]):
+        return 0
+    grade = PLAIN if len(set(stem)) == 1 else LIKELY if marked else POSSIBLE
+    # An id goes before a name, and the role's own word before any other.
+    return grade + (marked and own[-1] != "name") - (own[-1] == "name") + 3 * (stem[-1] == role)
+
+
+def _as_rating(own: tuple[str, ...]) -> int:
+    said = set(own)
+    if said & (_SUMMARY | _ID | _TIME | _TITLE | _PROSE - {"review"} | {"at", "on"}):
+        return 0
+    if not said & (_RATING | _SCORE):
+        return POSSIBLE * (own[-1] in _VAGUE_RATING and said - _OWN == {own[-1]})
+    rest = said - _RATING - _SCORE
+    if rest <= _OWN | _NOUNS["item"] | {"review"}:
+        return PLAIN + 2 * bool(said & _RATING) + (own == ("rating",)) - bool(rest - _OWN)
+    return LIKELY
+
+
+def _as_time(own: tuple[str, ...]) -> int:
+    said = set(own)
+    if said & (_NOT_WHEN_RATED | _ID) or not (
+        said & _TIME or (own[1:] and own[-1] in ("at", "on"))
+    ):
+        return 0
+    if said & _LATE:
+        return LIKELY - 2 + ("added" in said)
+    rest = said - _TIME - {"at", "on", "unix", "ms", "utc", "of", "stamp"}
+    for points, verbs in zip((2, 1), _TIME_ORDER, strict=True):
+        if rest and rest <= verbs:
+            return PLAIN + points
+    return LIKELY if rest else PLAIN
+
+
+def _as_title(own: tuple[str, ...]) -> int:
+    things = _NOUNS["item"] | _LESSER_NOUNS["item"]
+    if own[-1] not in _TITLE:
+        return 0
+    if len(own) == 1:
+        return PLAIN - 4 * (own[0] != "title")
+    if set(own[:-1]) <= things:
+        return PLAIN + 1 if own[-2] in _NOUNS["item"] else LIKELY - 1
+    return LIKELY * (own[-1] == "title" and own[-2] not in _ROW_NOUNS | {"job"})
+
+
+def _as_description(own: tuple[str, ...], role: str) -> int:
+    fillers = _NOUNS["item"] | _NOUNS["user"] | {"of", "code", "original", "group", "main"}
+    rest = set(own) - fillers
+    if role == "year":
+        released = rest & {"release", "released", "publication", "published", "pub"}
+        fits = rest and (rest == {"year"} or (released and rest - released <= {"year", "date"}))
+        return (PLAIN - ("year" not in rest)) * bool(fits)
+    return (PLAIN - bool(rest & {"category", "categories"})) * (bool(rest) and rest <= _KNOWN[role])

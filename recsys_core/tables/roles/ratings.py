@@ -1,0 +1,53 @@
+"""The rating's column. It has a scale, and varies within users and within items."""
+
+from recsys_core.tables.roles import names
+from recsys_core.tables.roles.choice import Choice, Rivals, preferring, strongest
+from recsys_core.tables.roles.evidence import FEWEST_ROWS
+from recsys_core.tables.roles.names import LIKELY, NEARLY_PLAIN
+
+
+def take_plain(choice: Choice) -> None:
+    """Take the column that is plainly named as a rating, unless that is the item's average."""
+    named, plain = choice.named("rating", LIKELY), choice.named("rating", NEARLY_PLAIN)
+    if len(named) < 2 or not plain:
+        choice.take("rating", choice.only("rating", plain, "its name"))
+        return
+    varying = [at for at in named if choice.sample[at].is_numeric and choice.varies(at)]
+    rivals = {at: plain[at] for at in varying if at in plain} if varying else plain
+    why = "its name, and it varies as ratings do"
+    choice.take("rating", choice.only("rating", _likeliest(choice, rivals), why))
+
+
+def take_scale(choice: Choice) -> None:
+    """Take the one column left with a scale, unless it is named as an amount or a price."""
+
+    def fits(at: int) -> bool:
+        name, own = choice.header[at], choice.sample[at]
+        if (strength := names.strength(name, "rating")) >= LIKELY:
+            return own.is_numeric and choice.varies(at)
+        if not strength and (names.is_id(name) or names.is_measure(name) or names.has_role(name)):
+            return False
+        return could_be_rating(choice, at) or bool(strength and own.is_scale and own.distinct == 1)
+
+    if "rating" not in choice.settled:
+        rivals = list(filter(fits, choice.free()))
+        guessed = not any(names.strength(choice.header[at], "rating") for at in rivals)
+        choice.take("rating", choice.only("rating", rivals, "the only scale left", guessed))
+
+
+def could_be_rating(choice: Choice, at: int) -> bool:
+    """By its values alone."""
+    own = choice.sample[at]
+    differs = own.distinct > 1 or own.filled < FEWEST_ROWS
+    return own.is_scale and differs and not own.is_counter and choice.varies(at)
+
+
+def _likeliest(choice: Choice, rivals: Rivals) -> Rivals:
+    """Beside a person's own rating, another is likely an average, even where few rows show it."""
+    sample, item = choice.sample, choice.values("item")
+    if not any(names.is_own(choice.header[at]) for at in rivals):
+        return strongest(rivals)
+    rivals = preferring(rivals, lambda at: sample[at].has_steps)
+    if item and all(sample[at].fixed_for(item) is False for at in rivals):
+        return rivals
+    return preferring(rivals, lambda at: names.is_own(choice.header[at]))

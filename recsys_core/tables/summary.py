@@ -1,0 +1,81 @@
+"""What a read understood, in one line, and the remarks that go with it."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from recsys_core.data.arrays import NO_TIME
+from recsys_core.data.dataset import Dataset
+from recsys_core.data.ids import Ids
+from recsys_core.data.notes import ColumnUse, Notes
+from recsys_core.data.scale import even_steps
+from recsys_core.runtime.errors import quoted
+from recsys_core.runtime.feedback import plural
+from recsys_core.tables.descriptions import Description
+from recsys_core.tables.roles.fields import Field, Roles
+from recsys_core.tables.sides import SideTable
+from recsys_core.tables.table import Table
+
+_ROLES = ("user", "item", "rating", "time")
+
+
+def of_ratings(table: Table, roles: Roles, data: Dataset, levels: list[float], coded: int) -> Notes:
+    """The data's notes, with the counts, the scale, the dates, the columns and the encoding."""
+    if not len(data):
+        return replace(data.notes, summary="no ratings")
+    users, items = int(data.user.max()) + 1, int(data.item.max()) + 1
+    steps = even_steps(np.array(levels)) if levels[1:] else None
+    facts = [
+        f"{plural(len(data), 'rating')} by {plural(users, 'user')} of {plural(items, 'item')}",
+        f"from {levels[0]:g} to {levels[-1]:g}"
+        + ("" if steps is None else f" by {steps[1] - steps[0]:g}"),
+    ]
+    if data.time is not None:
+        first = (
+            data.time.min() if data.time.min() != NO_TIME else data.time[data.time != NO_TIME].min()
+        )
+        days = np.array([first, data.time.max()], "datetime64[s]").astype("datetime64[D]")
+        facts.append("dated {} to {}".format(*days))
+    notes = _notes(table, roles, facts, data.notes)
+    if coded:
+        listed = " and ".join(f"{code:g}" for code in data.codes)
+        notes.remarks.append(f'took {listed} to mean "not rated", in {plural(coded, "row")}')
+    return notes
+
+
+def of_pairs(table: Table, roles: Roles, count: int) -> Notes:
+    """The same for a table that is read for its pairs alone."""
+    return _notes(table, roles, [plural(count, "pair")], Notes(lines_above=table.lines_above))
+
+
+def with_sides(
+    notes: Notes,
+    tables: Sequence[SideTable],
+    joined: Sequence[tuple[list[ColumnUse], list[Description]]],
+    items: Ids,
+) -> Notes:
+    """The notes, with what each side table gave. One that was named and gave nothing is told of."""
+    summary, remarks = notes.summary, list(notes.remarks)
+    for given, (uses, described) in zip(tables, joined, strict=True):
+        name, used = Path(given.table.name).name, [c for c in described if c.use.role]
+        if given.side == "item" and all(c.texts.keys().isdisjoint(items.labels) for c in used):
+            remarks.append(f"{name} gives no title, year or genre for any rated item")
+        elif gave := dict.fromkeys(use.role for use in uses if use.role not in (None, *_ROLES)):
+            encoding = f" ({own})" if (own := given.table.encoding()) else ""
+            summary += f"; {', '.join(map(str, gave))} from {name}{encoding}"
+    return replace(notes, summary=summary, remarks=remarks)
+
+
+def _notes(table: Table, roles: Roles, facts: list[str], notes: Notes) -> Notes:
+    def label(field: Field) -> str:
+        if table.has_names and table.header:
+            return " + ".join(quoted(table.header[at]) for at in field.columns)
+        return str(field.columns[0] + 1)
+
+    labels = {role: label(roles[role]) for role in _ROLES if role in roles}
+    clauses = [", ".join(facts), "columns " + ", ".join(f"{r} {own}" for r, own in labels.items())]
+    clauses += [f"encoding {encoding}"] if (encoding := table.encoding()) else []
+    guessed = [f"took the column {labels[r]} as the {r}" for r in labels if roles[r].guessed]
+    return replace(notes, summary="; ".join(clauses), remarks=[*table.remarks, *guessed])
