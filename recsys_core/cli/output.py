@@ -12,8 +12,10 @@ from typing import Any
 from recsys_core.runtime.feedback import printable
 
 Row = Mapping[str, Any]
-_FORMULA = re.compile(r"\s*[=@]|\s*[-+](?![\d.,]+(e[-+]?\d+)?$)|[\t\r]")
-_SUSPECT = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]|\n\s*[-+=@]")
+_FORMULA = re.compile(r"(?!-[\w.-]*\Z|[-+][\d.,]+(e[-+]?\d+)?\Z)('*\s*[-+=@]|[\t\r])")
+"""An id of letters, digits, `_`, `.` and `-` can call nothing, and nor can a number. Text that
+already looks guarded is guarded again, so that our readers give it back as it was."""
+_SUSPECT = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]|\n'*\s*[-+=@]")
 
 
 def print_rows(rows: Sequence[Row], *, as_json: bool) -> None:
