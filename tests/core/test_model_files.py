@@ -224,3 +224,25 @@ def test_a_field_can_be_renamed_and_keep_its_saved_name():
     with path.open("rb") as file:
         assert Unpacker(file, Registry().predictors).part("state", After) == After(2.5)
     assert Packer({"state": After(2.5)}).trees == Packer({"state": Before(2.5)}).trees
+
+
+def test_predict_uses_the_times_of_a_file_without_a_header(cli, write):
+    data = write("r.csv", "user,item,rating,date\n1,1,1,2001-06-01\n2,1,5,2005-06-01\n")
+    common = "-d", data, "-p", "effects:terms=year,shrink=0", "--json"
+    for form in ("3,1,{}-01-01", "3,1,4,{}-01-01", "3,1,,{}-01-01"):
+        pairs = write("p.csv", "\n".join(map(form.format, (2001, 2005))))
+        assert [row["prediction"] for row in cli("predict", pairs, *common).rows] == [1, 5]
+
+
+def test_predict_keeps_an_index_column(cli, model, frame):
+    frame[["user", "item"]][5:8].to_csv("p.csv")
+    printed = pd.read_csv(io.StringIO(cli("predict", "p.csv", "--model", model).out), index_col=0)
+    assert (printed.index.tolist(), list(printed)) == ([5, 6, 7], ["user", "item", "prediction"])
+
+
+def test_predict_says_how_many_pairs_were_in_the_training_data(cli, model, ratings, frame):
+    train, test = recsys_core.split(frame, "random:0.2")
+    told = f"{len(train)} of {len(frame)} pairs were in the training data"
+    assert told in cli("predict", ratings, "--model", model).err
+    test.to_frame().to_csv("test.csv")
+    assert "training data" not in cli("predict", "test.csv", "--model", model).err
