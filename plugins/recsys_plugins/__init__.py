@@ -14,6 +14,7 @@ def recsys_readers() -> list[Lazy]:
         "parquet": "parquet:Parquet",
         "xlsx": "workbook:Workbook",
         "netflix": "netflix:Netflix",
+        "json": "json:Json",
         "movielens": "movielens:MovieLens",
         "csv": "csv:Csv",
     }
