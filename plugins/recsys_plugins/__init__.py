@@ -15,6 +15,7 @@ def recsys_readers() -> list[Lazy]:
         "xlsx": "workbook:Workbook",
         "netflix": "netflix:Netflix",
         "json": "json:Json",
+        "mtx": "matrix_market:MatrixMarket",
         "movielens": "movielens:MovieLens",
         "csv": "csv:Csv",
     }
