@@ -16,6 +16,7 @@ def recsys_readers() -> list[Lazy]:
         "netflix": "netflix:Netflix",
         "json": "json:Json",
         "mtx": "matrix_market:MatrixMarket",
+        "recbole": "recbole:RecBole",
         "movielens": "movielens:MovieLens",
         "csv": "csv:Csv",
     }
