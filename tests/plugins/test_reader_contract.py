@@ -1,5 +1,7 @@
 """Every reader of a format that can hold any table keeps the contract."""
 
+import sqlite3
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -32,6 +34,29 @@ class TestWorkbook(ReaderContract):
 
     def write(self, frame, stem):
         return saved(stem, ".xlsx", frame.to_excel, index=False)
+
+
+class TestJsonLines(ReaderContract):
+    reader = "json"
+
+    def write(self, frame, stem):
+        return saved(stem, ".jsonl", frame.to_json, orient="records", lines=True)
+
+
+class TestJsonArray(ReaderContract):
+    reader = "json"
+
+    def write(self, frame, stem):
+        return saved(stem, ".json", frame.to_json, orient="records")
+
+
+class TestSqlite(ReaderContract):
+    reader = "sqlite"
+
+    def write(self, frame, stem):
+        with closing(sqlite3.connect(path := stem.with_suffix(".db"))) as database:
+            frame.to_sql(stem.name, database, index=False)
+        return path
 
 
 class TestTheExample(ReaderContract):
