@@ -19,6 +19,7 @@ def recsys_readers() -> list[Lazy]:
         "mtx": "matrix_market:MatrixMarket",
         "recbole": "recbole:RecBole",
         "movielens": "movielens:MovieLens",
+        "wide": "wide:Wide",
         "csv": "csv:Csv",
     }
     return _lazy("readers", targets)
