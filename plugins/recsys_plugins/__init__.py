@@ -20,6 +20,7 @@ def recsys_readers() -> list[Lazy]:
         "recbole": "recbole:RecBole",
         "movielens": "movielens:MovieLens",
         "wide": "wide:Wide",
+        "personal": "personal:Personal",
         "csv": "csv:Csv",
     }
     return _lazy("readers", targets)
