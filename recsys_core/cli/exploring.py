@@ -1,16 +1,38 @@
-"""The commands that ask a model about titles: recommend, similar and explain."""
+"""The commands that look into data and models: inspect, recommend, similar and explain."""
 
 import math
 from collections.abc import Iterable
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 from recsys_core.cli import output
-from recsys_core.cli.app import FITTED, Cluster, Count, Json, command, options_of, predictor_option
+from recsys_core.cli.app import (
+    FITTED,
+    READING,
+    SETUP,
+    Cluster,
+    Count,
+    Json,
+    command,
+    options_of,
+    predictor_option,
+)
 from recsys_core.runtime.errors import RecsysError, quoted
 
 Title = Annotated[str, typer.Argument(help="A title as you would type it, or an id.")]
+
+
+@command(READING, SETUP)
+def inspect(given: dict[str, Any], as_json: Json = False) -> None:
+    """Print each file's columns, the role that each is given, and why."""
+    from recsys_core.experiments.inspection import column_uses
+
+    uses, refusal = column_uses(options_of(given)[0])
+    output.print_rows(list(map(vars, uses)), as_json=as_json)
+    if refusal:
+        raise refusal
 
 
 @command(predictor_option("recommend"), FITTED)
@@ -20,6 +42,9 @@ def recommend(
     rate: Annotated[
         list[str] | None, typer.Option(metavar="TITLE=5", help="For a new person. Repeat it.")
     ] = None,
+    rated: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="For the person whose export this is.")
+    ] = None,
     everyone: Annotated[bool, typer.Option("--all", help="For every user, as CSV.")] = False,
     n: Count = 10,
     genre: Annotated[list[str] | None, typer.Option(help="Only items of this genre.")] = None,
@@ -28,17 +53,29 @@ def recommend(
 ) -> None:
     """Print the best items that someone has not rated."""
     from recsys_core.experiments.cluster import task_map
+    from recsys_core.experiments.options import Options
     from recsys_core.experiments.planning import model_for
+    from recsys_core.experiments.sources import data_source
     from recsys_core.queries import recommending
 
-    if bool(user) + bool(rate) + everyone != 1:
-        raise RecsysError('say for whom, with one of --user ID, --rate "Title=5" and --all.')
+    if bool(user) + bool(rate) + bool(rated) + everyone != 1:
+        raise RecsysError('say for whom: one of --user ID, --rate "Title=5", --rated FILE, --all.')
     ratings = dict(map(_rating, rate)) if rate else None
     options, workspace = options_of(given)
+    # The options on reading are the data's, and not those of an export from elsewhere.
+    export = data_source(Options(rated), workspace).load() if rated else None
     tasks, model = task_map(cluster, workspace.registry), model_for("recommend", options, workspace)
     batches: Iterable[list[dict[str, Any]]]
-    if ratings:
-        batches = [recommending.for_person(model, model.titles, ratings, n, genre or ())]
+    if ratings or export:
+        from recsys_core.queries.people import Person  # it loads rapidfuzz
+
+        about = model, model.titles
+        person = (
+            Person.of_export(*about, export, rated)
+            if export
+            else Person.of_ratings(*about, ratings or {})
+        )
+        batches = [recommending.for_person(model, person, n, genre or ())]
     else:
         batches = recommending.for_users(model, user or ..., n, genre or (), tasks)
     if as_json:

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from recsys_core.data.dataset import Dataset
 from recsys_core.models.files import save_model
 from recsys_core.models.fitted import FittedModel
 from recsys_core.queries import explaining, predicting, similarity
@@ -37,18 +38,28 @@ class Model(FittedModel):
         n: int = 10,
         *,
         ratings: Mapping[Any, float] | None = None,
+        rated: Dataset | None = None,
         genre: str | list[str] | None = None,
     ) -> "pd.DataFrame":
-        """The best unseen items for one user, several, all (left out), or someone's `ratings`."""
-        from recsys_core.queries import recommending  # it loads numba
+        """The best unseen items for one user, for several, or for all if `user` is left out.
+
+        For a new person, give their `ratings` by title, or as `rated` their export, loaded.
+        """
+        from recsys_core.queries import people, recommending  # these load numba and rapidfuzz
 
         genres = [genre] if isinstance(genre, str) else genre or []
-        if ratings is None:
+        if ratings is None and rated is None:
             batches = recommending.for_users(self, user, n, genres)
             return _frame([row for rows in batches for row in rows], recommending.COLUMNS)
-        if user is not ... and user is not None:
+        if sum(given is not None and given is not ... for given in (user, ratings, rated)) > 1:
             raise RecsysError("give a user or a new person's ratings, not both.")
-        rows = recommending.for_person(self, self.titles, ratings, n, genres)
+        if ratings is not None:
+            person = people.Person.of_ratings(self, self.titles, ratings)
+        elif isinstance(rated, Dataset):
+            person = people.Person.of_export(self, self.titles, rated, "the export")
+        else:
+            raise RecsysError("rated takes a Dataset. Give rated=recsys_core.load(path).")
+        rows = recommending.for_person(self, person, n, genres)
         return _frame(rows, recommending.COLUMNS)
 
     def similar(self, title: Any, n: int = 10) -> "pd.DataFrame":

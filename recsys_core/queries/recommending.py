@@ -1,15 +1,13 @@
 """Recommendations with ids and titles."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
-from numbers import Real
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from recsys_core.data.arrays import Array, spans
 from recsys_core.data.ids import cell_text
-from recsys_core.data.rows import Rows
 from recsys_core.models import ranking
 from recsys_core.models.fitted import FittedModel
 from recsys_core.queries.similarity import check_length
@@ -18,7 +16,7 @@ from recsys_core.runtime.feedback import log, plural, track
 from recsys_core.runtime.threads import TaskMap, local_map
 
 if TYPE_CHECKING:
-    from recsys_core.queries.titles import TitleIndex
+    from recsys_core.queries.people import Person
 
 COLUMNS = ["user", "item", "title", "score"]
 NEW_PERSON = "you"
@@ -41,16 +39,13 @@ def for_users(
 
 
 def for_person(
-    model: FittedModel,
-    titles: "TitleIndex",
-    ratings: Mapping[Any, float],
-    n: int,
-    genres: Sequence[str] = (),
+    model: FittedModel, person: "Person", n: int, genres: Sequence[str] = ()
 ) -> list[dict[str, Any]]:
-    """The same rows for someone who is not in the data, from their ratings by title."""
+    """The same rows for someone who is not in the data."""
     check_length(n)
-    allowed, rated = _allowed(model, genres), _person(model, titles, dict(ratings))
-    return _rows(model, [NEW_PERSON], *ranking.top_for_person(model, rated, n, allowed))
+    allowed = _allowed(model, genres)
+    allowed[list(person.seen)] = False
+    return _rows(model, [NEW_PERSON], *ranking.top_for_person(model, person.rated, n, allowed))
 
 
 def _users(model: FittedModel, users: Any) -> tuple[list[str], Array]:
@@ -78,24 +73,6 @@ def _allowed(model: FittedModel, genres: Sequence[str]) -> Array:
         tagged = tags.rows.row[tags.rows.index == names.index(genre.strip().casefold())]
         allowed &= np.bincount(tagged, minlength=len(allowed)) > 0
     return allowed
-
-
-def _person(model: FittedModel, titles: "TitleIndex", ratings: Mapping[Any, Any]) -> Rows:
-    scale = model.scale
-    if not ratings:
-        raise RecsysError("the new person has no ratings. Give at least one.")
-    for title, rating in ratings.items():
-        if not isinstance(rating, Real) or not scale.low <= float(rating) <= scale.high:
-            raise RecsysError(f"{quoted(title)} is rated {rating!r}. Use the scale {scale}.")
-    found = {titles.find(title): rating for title, rating in ratings.items()}
-    if len(found) < len(ratings):
-        raise RecsysError("two of those titles are the same item. Rate it once.")
-    for item in found:
-        if not model.item_counts[item]:
-            name = model.catalog.item_name(item)
-            raise RecsysError(f"nobody in the training data has rated {name}. Leave it out.")
-    items, values = np.array(list(found), np.int32), np.array(list(found.values()), np.float32)
-    return Rows(np.array([0, len(found)]), items, values)
 
 
 def _rows(

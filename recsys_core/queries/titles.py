@@ -19,6 +19,7 @@ _ARTICLES = "the|a|an|la|le|les|el|los|las|il|der|die|das|l"
 _LAST_ARTICLE = re.compile(rf", ({_ARTICLES})'?\s*(?=$|:)")
 _UNSAID = re.compile(r"^(teh|hte|an?) |\bthe |\b(part|episode|vol) (?=\d)")
 _JOINERS = re.compile(r"['’.]|(?<=\d),(?=\d)")
+_DATING = re.compile(r"\(\d{4}[-–\d]*\)|a\.k\.a\.")
 _WORD = re.compile(r"[^\W_]+")
 _YEAR = re.compile(r"(.*\S)[\s,]+\(?((?:18|19|20|21)\d\d)\)?\s*")
 _NUMBERS = {
@@ -46,7 +47,7 @@ def _plain(text: str) -> str:
 
 def _names(title: str) -> set[str]:
     """`Seven (a.k.a. Se7en) (1995)` goes by `seven`, `se7en` and both together."""
-    title = re.sub(r"\(\d{4}[-–\d]*\)|a\.k\.a\.", "", title)
+    title = _DATING.sub("", title)
     pieces = {title}
     if "(" in title:
         pieces |= {re.sub(r"\(.*?\)", "", title), *re.findall(r"\((.{3,}?)\)", title)}
@@ -101,6 +102,30 @@ class TitleIndex:
                 log.warning("%s is an id, and also starts %s", quoted(text), self._listed(rivals))
         log.info("took %s to mean %s", quoted(text), self._listed([item]))
         return item
+
+    def match(self, title: str, year: float) -> int | None:
+        """The one rated item with this very title or id, and this year give or take one.
+
+        Nobody checks a long list of matches, so this allows no typo, and a doubt gives None.
+        """
+        names = _plain(_DATING.sub("", title)), _plain(re.sub(r"\(.*?\)", "", title))
+        by_id = [int(self.catalog.items.locate([title])[0])]
+        for items in (*(self._by_name.get(name.replace(" ", ""), []) for name in names), by_id):
+            rated = [item for item in dict.fromkeys(items) if self.counts[item]]
+            apart = [np.nan_to_num(abs(self.catalog.years[item] - year), nan=1) for item in rated]
+            nearest = [
+                item for item, gap in zip(rated, apart, strict=True) if gap == min(apart) <= 1
+            ]
+            if nearest:
+                return None if nearest[1:] else nearest[0]
+        return None
+
+    @cached_property
+    def _by_name(self) -> dict[str, list[int]]:
+        items: dict[str, list[int]] = {}
+        for name, item in zip(self._entries[0], self._entries[1].tolist(), strict=True):
+            items.setdefault(name.replace(" ", ""), []).append(item)
+        return items
 
     def _matches(self, text: str) -> list[int]:
         """A last number may be the year, or part of the title."""
