@@ -68,9 +68,9 @@ from .runtime.threads import thread_count as thread_count
 from .runtime.threads import thread_map as thread_map
 from .tables import columns as columns
 from .tables import limits as limits
+from .tables import names as names
 from .tables.options import ReadOptions as ReadOptions
 from .tables.options import Source as Source
-from .tables.roles import names as names
 from .tables.roles.evidence import Sample as Sample
 from .tables.table import Table as Table
 from .tables.table import TablePart as TablePart

@@ -12,10 +12,9 @@ from recsys_core.plugins.blame import blamed
 from recsys_core.plugins.finding import claimed, has_own
 from recsys_core.plugins.registry import Registry
 from recsys_core.runtime.errors import RecsysError
-from recsys_core.tables import ratings
+from recsys_core.tables import names, ratings
 from recsys_core.tables.choosing import ratings_table
 from recsys_core.tables.options import ReadOptions, Source
-from recsys_core.tables.roles import names
 from recsys_core.tables.sides import SideTable
 from recsys_core.tables.table import Table
 

@@ -10,7 +10,7 @@ import numpy as np
 from recsys_core.data.catalog import Catalog, Item
 from recsys_core.data.ids import Ids, clean_id
 from recsys_core.data.notes import ColumnUse
-from recsys_core.tables.roles import names
+from recsys_core.tables import names
 from recsys_core.tables.values import is_missing, number
 
 ITEM_ROLES = ("title", "year", "genres")

@@ -6,9 +6,9 @@ import numpy as np
 
 from recsys_core.data.notes import ColumnUse
 from recsys_core.runtime.errors import Option, RecsysError, quoted
+from recsys_core.tables import names
 from recsys_core.tables.descriptions import ITEM_ROLES, Description
 from recsys_core.tables.gathering import Gathered
-from recsys_core.tables.roles import names
 from recsys_core.tables.roles.evidence import fixed_within
 from recsys_core.tables.roles.fields import Roles
 from recsys_core.tables.table import Table

@@ -14,11 +14,10 @@ from recsys_core.data.ids import Ids
 from recsys_core.data.notes import ColumnUse, Notes
 from recsys_core.data.splits import still_unrated
 from recsys_core.runtime.errors import BadValue, Option, RecsysError, unknown
-from recsys_core.tables import codes, columns, embedded, sides, summary
+from recsys_core.tables import codes, columns, embedded, names, sides, summary
 from recsys_core.tables.descriptions import Description, build_catalog
 from recsys_core.tables.gathering import Gathered, by_first_appearance, gather, place_of
 from recsys_core.tables.options import ReadOptions
-from recsys_core.tables.roles import names
 from recsys_core.tables.roles.assigning import assign, carried_over
 from recsys_core.tables.roles.choice import PAIR, RATED, UnclearColumns
 from recsys_core.tables.roles.fields import Roles, uses

@@ -7,10 +7,9 @@ from typing import NamedTuple
 from recsys_core.data.ids import Ids
 from recsys_core.data.notes import ColumnUse
 from recsys_core.runtime.errors import RecsysError
-from recsys_core.tables import values
+from recsys_core.tables import names, values
 from recsys_core.tables.columns import Coded
 from recsys_core.tables.descriptions import MAY_LEAK, Description
-from recsys_core.tables.roles import names
 from recsys_core.tables.roles.choice import PAIR
 from recsys_core.tables.roles.evidence import Sample
 from recsys_core.tables.roles.fields import uses

@@ -11,8 +11,7 @@ import pyarrow as pa
 from recsys_core.data.arrays import Array, spans
 from recsys_core.data.ids import id_text
 from recsys_core.runtime.errors import RecsysError
-from recsys_core.tables import columns, limits
-from recsys_core.tables.roles import names
+from recsys_core.tables import columns, limits, names
 
 _BATCH_ROWS, _FIRST_ROWS = 1 << 19, 20_000
 

@@ -10,7 +10,7 @@ import numpy as np
 from recsys_core.data.arrays import DAY, NO_TIME, Array
 from recsys_core.data.ids import clean_id
 from recsys_core.runtime.errors import BadValue, Option, quoted
-from recsys_core.tables.roles import names
+from recsys_core.tables import names
 
 MISSING = frozenset(["", "na", "n/a", "#n/a", "nan", "nat", "null", "none", "<na>", "\\n"])
 NUMBER = re.compile(r"[-+−]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")

@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 
 from recsys_core.runtime.errors import Option, RecsysError, unknown
-from recsys_core.tables.roles import ids, names, positions, ratings, times
+from recsys_core.tables import names
+from recsys_core.tables.roles import ids, positions, ratings, times
 from recsys_core.tables.roles.choice import PAIR, RATED, Choice
 from recsys_core.tables.roles.fields import Field, Roles
 from recsys_core.tables.table import Table

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 
 from recsys_core.data.notes import ColumnUse
 from recsys_core.runtime.errors import Option, RecsysError, quoted, with_flag
-from recsys_core.tables.roles import names
+from recsys_core.tables import names
 from recsys_core.tables.roles.evidence import Sample, Values
 from recsys_core.tables.roles.fields import Field, Roles, uses
 from recsys_core.tables.table import Table

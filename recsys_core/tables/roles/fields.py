@@ -10,8 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from recsys_core.data.notes import ColumnUse
-from recsys_core.tables import columns
-from recsys_core.tables.roles import names
+from recsys_core.tables import columns, names
 from recsys_core.tables.roles.evidence import Sample
 from recsys_core.tables.table import Table, TablePart
 

@@ -1,9 +1,10 @@
 """The user's and the item's columns. Their values repeat, where a row's own id does not."""
 
-from recsys_core.tables.roles import fields, names
+from recsys_core.tables import names
+from recsys_core.tables.names import LESSER, PLAIN
+from recsys_core.tables.roles import fields
 from recsys_core.tables.roles.choice import PAIR, Choice, Rivals, preferring, strongest
 from recsys_core.tables.roles.evidence import FEWEST_ROWS
-from recsys_core.tables.roles.names import LESSER, PLAIN
 
 
 def take_named(choice: Choice) -> None:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from recsys_core.runtime.errors import Option, RecsysError, unknown
-from recsys_core.tables.roles import names
+from recsys_core.tables import names
 from recsys_core.tables.roles.choice import PAIR, Choice
 from recsys_core.tables.roles.evidence import FEWEST_ROWS, Values
 from recsys_core.tables.roles.fields import Field

@@ -1,9 +1,9 @@
 """The rating's column. It has a scale, and varies within users and within items."""
 
-from recsys_core.tables.roles import names
+from recsys_core.tables import names
+from recsys_core.tables.names import LIKELY, NEARLY_PLAIN
 from recsys_core.tables.roles.choice import Choice, Rivals, preferring, strongest
 from recsys_core.tables.roles.evidence import FEWEST_ROWS
-from recsys_core.tables.roles.names import LIKELY, NEARLY_PLAIN
 
 
 def take_plain(choice: Choice) -> None:

@@ -1,9 +1,10 @@
 """The time's column. It holds dates, or numbers that are plausible as dates."""
 
 from recsys_core.data.arrays import DAY
-from recsys_core.tables.roles import fields, names
+from recsys_core.tables import names
+from recsys_core.tables.names import PLAIN
+from recsys_core.tables.roles import fields
 from recsys_core.tables.roles.choice import Choice, Rivals, preferring, strongest
-from recsys_core.tables.roles.names import PLAIN
 
 _TIME_OF_DAY = r"(?i)\d\d?:\d\d(:\d\d([.,]\d+)?)? ?([ap]m)?"
 
