@@ -87,7 +87,7 @@ class Catalog:
             items,
             titles=[row.title for row in rows],
             years=np.array([row.year or np.nan for row in rows], np.float32),
-            genres=Tags.of(items, {label: item.genres for label, item in described.items()}),
+            genres=Tags.of(items, {k: own.genres for k, own in described.items() if own.genres}),
             attributes=Tags.of(users, attributes),
             features=Tags.of(items, features) if features else None,
         )

@@ -156,24 +156,28 @@ def _plainly_spelt(column: pa.Array) -> bool:
     """Whether no text starts with a sign or a needless zero, which a number would lose."""
     if column.type != pa.string():
         return bool(pa.types.is_integer(column.type))
-    _, offsets, text = column.buffers()
-    start = np.frombuffer(offsets, np.int32, column.offset + len(column) + 1)[column.offset :]
-    if not text or not text.size:
+    start, text = _bytes(column)
+    if not len(text):
         return False
-    odd = np.flatnonzero(np.frombuffer(text, np.uint8).take(start[:-1], mode="clip") < ord("1"))
-    return bool(np.all(start[odd + 1] - start[odd] == 1))
+    first = text.take(start[:-1], mode="clip")
+    odd = np.flatnonzero(first < ord("1"))
+    # A cast that fails is slow, so words are ruled out here.
+    digits = first.max() <= ord("9") and str(column[0]).isdigit()
+    return bool(digits and np.all(start[odd + 1] - start[odd] == 1))
 
 
-def merged(parts: Sequence[Array | Coded]) -> tuple[Callable[[int], str], Array]:
-    """Each row's code in all the parts together, and the way from a code to its text."""
+def merged(parts: Sequence[Array | Coded]) -> tuple[Callable[[int], str], list[Array]]:
+    """The way from a code to its text, and the rows with codes that all the parts share."""
     if not any(isinstance(part, Coded) for part in parts):
-        return str, np.concatenate(parts)  # type: ignore[arg-type]
+        return str, list(parts)  # type: ignore[arg-type]
     whole = Coded.joined([p if isinstance(p, Coded) else Coded.of(_arrow(p)) for p in parts])
-    return whole.distinct.to_pylist().__getitem__, whole.codes
+    return whole.distinct.to_pylist().__getitem__, [whole.codes]
 
 
 def ratings(column: pa.Array) -> Array:
     """float32, with NaN for an empty rating."""
+    if (digits := _single_digits(column)) is not None:
+        return digits.astype(np.float32)
     typed = pa.types.is_integer(column.type) or pa.types.is_floating(column.type)
     # A continuous scale has too many values to read one by one.
     if len(column) and (typed or len(Coded.of(column[:2000]).distinct) > 200):
@@ -186,6 +190,22 @@ def ratings(column: pa.Array) -> Array:
                 return numbers
     coded = Coded.of(column)
     return values.parse_ratings(coded.distinct.to_pylist()).take(coded.codes)
+
+
+def _single_digits(column: pa.Array) -> Array | None:
+    """Whole stars are one byte each, so the text itself is their array."""
+    if column.type != pa.string() or column.null_count or not len(column):
+        return None
+    start, text = _bytes(column)
+    digits = text[start[0] : start[-1]] - np.uint8(ord("0"))
+    return digits if (np.diff(start) == 1).all() and digits.max() <= 9 else None
+
+
+def _bytes(column: pa.Array) -> tuple[Array, Array]:
+    """Where each string starts, and the bytes of them all."""
+    _, offsets, text = column.buffers()
+    start = np.frombuffer(offsets, np.int32, column.offset + len(column) + 1)[column.offset :]
+    return start, np.frombuffer(text or b"", np.uint8)
 
 
 def times(column: pa.Array) -> Array | Coded:

@@ -15,6 +15,7 @@ from recsys_core.tables.values import is_missing, number
 
 ITEM_ROLES = ("title", "year", "genres")
 _ENDING_YEAR = re.compile(r"\((\d{4})(?:[-–]\d{0,4})?\)(?:\s*\(\D*\))?\s*$")
+_YEAR = re.compile(r"\b(\d{4})\b")
 _LISTED_NAME = re.compile(r"""["']name["']: *["'](.+?)["'] *[,}]""")
 _FLAGS = {"0": False, "1": True, "": False, "false": False, "true": True}
 _AGE_BANDS = (0, 18, 25, 35, 45, 50, 56)  # MovieLens's own
@@ -39,14 +40,16 @@ def build_catalog(users: Ids, items: Ids, columns: Sequence[Description]) -> Cat
     titles, years, genres = (_merged(of_items, role) for role in ITEM_ROLES)
     genres = genres or _flagged_genres([c for c in of_items if not c.role and not c.use.role])
     features = _labels([column for column in of_items if column.role == "feature"])
+    lists = {text: _listed(text) for text in {"", *genres.values()}}
     described = {
-        label: _item(
-            titles.get(label, ""),
-            years.get(label, ""),
-            genres.get(label, ""),
+        label: Item(
+            title,
+            _year(title, years.get(label)),
+            lists[genres.get(label, "")],
             features.get(label, ()),
         )
         for label in filter(None, {**titles, **years, **genres, **features})
+        for title in [titles.get(label, "").replace("\n", " ")]
     }
     for column in of_items:
         if not column.use.role and _is_numeric(column):
@@ -67,19 +70,21 @@ def _merged(columns: Sequence[Description], role: str) -> dict[str, str]:
         best = max((column for column in columns if column.use.file == file), key=strength)
         if strength(best):
             best.use.role, best.use.reason = role, "its name, and one value for each item"
-            texts = best.texts | texts | {k: v for k, v in best.texts.items() if not texts.get(k)}
+            texts = best.texts | {label: text for label, text in texts.items() if text}
     return texts
 
 
-def _item(title: str, year: str, genres: str, features: Sequence[str]) -> Item:
-    title = title.replace("\n", " ")
-    dated = _ENDING_YEAR.search(title) or re.search(r"\b(\d{4})\b", year)
+def _year(title: str, year: str | None) -> int | None:
+    dated = ("(" in title and _ENDING_YEAR.search(title)) or (year and _YEAR.search(year))
+    return int(dated[1]) if dated else None
+
+
+def _listed(genres: str) -> list[str]:
     if genres.startswith("["):  # a list as Python or JSON prints it
         listed = _LISTED_NAME.findall(genres) or [g.strip(" '\"") for g in genres[1:-1].split(",")]
     else:
         listed = [name.strip() for name in re.split(r"[|,;]", genres)]
-    kept = [name for name in listed if not is_missing(name) and name != "(no genres listed)"]
-    return Item(title, int(dated[1]) if dated else None, kept, features)
+    return [name for name in listed if not is_missing(name) and name != "(no genres listed)"]
 
 
 def _flagged_genres(columns: Sequence[Description]) -> dict[str, str]:

@@ -86,19 +86,25 @@ def place_of(table: Table, field: Field, test: Callable[[pa.Array], Array]) -> s
     return table.place(lambda part: test(field.of(part)))
 
 
-def by_first_appearance(codes: Array) -> Array:
-    """Renumber the codes in place from 0, in order of appearance. Returns each one's old number."""
-    index, firsts, count = np.full(codes.max() + 1, -1, np.int32), [], 0
-    for span in spans(len(codes), 1 << 16):
-        found = index.take(codes[span])
-        if len(new := np.flatnonzero(found < 0)):
-            unseen = codes[span][new]
-            index[unseen[::-1]] = -2 - np.arange(len(new))[::-1]  # the last write is the first row
-            firsts.append(unseen[index[unseen] == -2 - np.arange(len(new))])
-            index[firsts[-1]] = np.arange(count, count := count + len(firsts[-1]))
-            found[new] = index[unseen]
-        codes[span] = found
-    return np.concatenate(firsts)
+def by_first_appearance(parts: list[Array]) -> tuple[Array, Array]:
+    """The parts' codes, joined and renumbered from 0 in order of appearance, and the old numbers.
+
+    The list is emptied on the way, so that its memory is freed.
+    """
+    index = np.full(max(int(part.max(initial=0)) for part in parts) + 1, -1, np.int32)
+    joined, firsts = np.empty(sum(map(len, parts)), np.int32), [np.empty(0, np.int32)]
+    done = count = 0
+    while parts:
+        part = parts.pop(0)
+        for codes in map(part.__getitem__, spans(len(part), 1 << 16)):
+            found = index.take(codes, out=joined[done : (done := done + len(codes))], mode="clip")
+            if found.min() < 0:
+                # In a sorted file, most new ids only repeat the row above.
+                unseen = codes[(found < 0) & np.append(True, codes[1:] != codes[:-1])]
+                firsts.append(unseen[np.sort(np.unique(unseen, return_index=True)[1])])
+                index[firsts[-1]] = np.arange(count, count := count + len(firsts[-1]))
+                index.take(codes, out=found, mode="clip")
+    return joined, np.concatenate(firsts)
 
 
 def _cells(part: TablePart, wanted: Sequence[int]) -> dict[int, pa.Array]:
@@ -139,10 +145,11 @@ def _read(part: TablePart, table: Table, roles: Roles, more: Sequence[int]) -> d
 
 def _ids(parts: list[Array | Coded], role: str, table: Table, field: Field) -> tuple[Ids, Array]:
     """Clean ids in order of first appearance, and each row's index."""
-    text_of, codes = columns.merged(parts)
+    text_of, shared = columns.merged(parts)
     parts.clear()
-    written = list(map(text_of, by_first_appearance(codes).tolist()))
-    if "".join(written).isalnum() and all(written):
+    codes, firsts = by_first_appearance(shared)
+    written = list(map(text_of, firsts.tolist()))
+    if text_of is str or values.are_clean_ids(written):
         return Ids(written), codes
     with _placed(table, field):
         labels = values.parse_ids(written, role)

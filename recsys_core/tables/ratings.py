@@ -131,7 +131,7 @@ def _dataset(
     empty = np.isnan(read.rating)
     coded = np.isin(read.rating, np.array(not_rated, np.float32)) if not_rated else empty[:0]
     notes = Notes(empty_ratings=int(empty.sum()) + read.skipped, lines_above=table.lines_above)
-    count = len(read.user)
+    count = rows = len(read.user)
     if empty.any() or coded.any():
         unrated = empty | coded if not_rated else empty
         # The rated rows go first, so that the ids are numbered as in a file without the others.
@@ -142,7 +142,7 @@ def _dataset(
     columns = read.user[:count], read.item[:count], read.rating[:count], seconds
     seen = Pairs.of(read.user[count:], read.item[count:])
     data = Dataset(*columns, Catalog.of(read.users, read.items), seen, notes, codes=not_rated)
-    if seconds is not None and not data.has_times:
+    if count < rows and not data.has_times:
         data = replace(data, time=None)
     data = without_duplicates(data, None if read.time is None else read.time[:count])
     data = replace(data, unrated=still_unrated(data.unrated, data))
@@ -151,10 +151,9 @@ def _dataset(
 
 
 def _reordered(read: Gathered, rows: Array) -> Gathered:
-    user, item = read.user[rows], read.item[rows]
-    users, items = (
-        Ids(ids.take(by_first_appearance(index))) if len(index) else ids
-        for ids, index in ((read.users, user), (read.items, item))
+    (user, users), (item, items) = (
+        by_first_appearance([own[rows]]) for own in (read.user, read.item)
     )
-    rating, time = (None if column is None else column[rows] for column in (read.rating, read.time))
-    return Gathered(users, items, user, item, rating, time, {}, read.skipped)
+    rating, time = (None if own is None else own[rows] for own in (read.rating, read.time))
+    ids = Ids(read.users.take(users)), Ids(read.items.take(items))
+    return Gathered(*ids, user, item, rating, time, {}, read.skipped)

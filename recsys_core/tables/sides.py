@@ -112,7 +112,8 @@ def _best_key(
     for at in sorted(range(len(own)), key=lambda at: -by_name[at]):
         if any(key.share == 1 for key in keys):
             break
-        labels = list(map(values.id_in_table, cells[at].texts()))
+        if not values.are_clean_ids(labels := cells[at].texts()):
+            labels = list(map(values.id_in_table, labels))
         unique = len(set(labels)) >= 0.9 * sum(map(bool, labels))
         # Small numbers overlap by chance, so a count or another thing's id is never the key.
         numbers = (

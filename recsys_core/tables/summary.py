@@ -33,9 +33,8 @@ def of_ratings(table: Table, roles: Roles, data: Dataset, levels: list[float], c
         + ("" if steps is None else f" by {steps[1] - steps[0]:g}"),
     ]
     if data.time is not None:
-        first = (
-            data.time.min() if data.time.min() != NO_TIME else data.time[data.time != NO_TIME].min()
-        )
+        if (first := data.time.min()) == NO_TIME:
+            first = data.time[data.time != NO_TIME].min()
         days = np.array([first, data.time.max()], "datetime64[s]").astype("datetime64[D]")
         facts.append("dated {} to {}".format(*days))
     notes = _notes(table, roles, facts, data.notes)

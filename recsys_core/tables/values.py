@@ -76,6 +76,13 @@ def parse_ratings(texts: Sequence[str]) -> Array:
     return ratings.astype(np.float32)
 
 
+def are_clean_ids(texts: Sequence[str]) -> bool:
+    """A quick look that spares most files the cleaning of each id."""
+    joined = "\0".join(["", *texts, ""])
+    signs = "\0\0", "\0 ", " \0", ".0\0", ",0\0", "e+", "E+"
+    return not any(sign in joined for sign in signs) and joined.replace("\0", "").isprintable()
+
+
 def id_in_table(text: str) -> str:
     """A clean id. A whole number with an exponent is spelt out, if that has lost no digit."""
     if "e+" in text and (match := _EXPONENT.fullmatch(text.strip())):

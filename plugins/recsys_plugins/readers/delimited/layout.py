@@ -3,6 +3,8 @@
 import re
 from collections import Counter
 from dataclasses import dataclass
+from io import BytesIO
+from itertools import islice
 
 from recsys_core import NUMBER, Block, ReadOptions, RecsysError, limits, names, number
 from recsys_plugins.readers.delimited.records import filled, records
@@ -64,9 +66,13 @@ def block_layout(block: Block) -> Layout | None:
 
 
 def _sample(block: Block) -> Block:
-    lines = block.data[: 1 << 21].split(b"\n", 5000)[:-1]
-    blank = sum(not line.strip(b" \t,;|") or line.endswith(b":") for line in lines)
-    return Block(b"\n".join([*lines[: _SAMPLE_LINES + blank], b""]), block.name, block.line)
+    """The first lines, of which blank ones and `movie:` lines do not count."""
+    end = count = 0
+    for line in islice(BytesIO(block.data), 5000):
+        end, count = end + len(line), count + (line.strip(b" \t,;|\n")[-1:] not in (b"", b":"))
+        if count == _SAMPLE_LINES or end > 1 << 21:
+            break
+    return Block(block.data[:end], block.name, block.line)
 
 
 def _rows(sample: Block, separator: str, quote: str = '"') -> Rows:
