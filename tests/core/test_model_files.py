@@ -13,6 +13,7 @@ import pytest
 import recsys_core
 from recsys_core import Predictor, RecsysError, Registry, saved_as
 from recsys_core.models import files
+from recsys_core.models.migrations import VERSION
 from recsys_core.models.packing import Packer, Unpacker
 
 MODELS = Path(__file__).parents[1] / "models"
@@ -30,7 +31,9 @@ def test_a_released_model_file_opens_whole_and_predicts_the_same(path):
 
 @pytest.mark.parametrize("name", BUILT_IN)
 def test_each_state_version_has_a_committed_model_file(name):
-    assert (MODELS / f"{name}-{Registry().predictors[name].state_version}.npz").exists()
+    assert (
+        MODELS / f"{name}-{Registry().predictors[name].state_version}-in-{VERSION}.npz"
+    ).exists()
 
 
 @pytest.fixture

@@ -1,12 +1,14 @@
-"""Save a tiny model, and what it predicts, for each predictor whose state version has none yet.
+"""Save a tiny model, and what it predicts, for each predictor whose versions have none yet.
 
-These files stand for what users have saved. Never change or remove one.
+These files stand for what users have saved. Never change or remove one. `als-1-in-2` is state
+version 1 in container version 2, and a name without `in` has the first container.
 """
 
 import json
 from pathlib import Path
 
 import recsys_core
+from recsys_core.models.migrations import VERSION
 from recsys_core.testing import generated_ratings
 
 SPECS = {
@@ -17,11 +19,14 @@ SPECS = {
     "blend": "blend:members=effects+mean",
 }
 
-for name in (shelf := recsys_core.Registry().predictors):
-    path = Path(__file__).with_name(f"{name}-{shelf[name].state_version}.npz")
+for name in (predictors := recsys_core.Registry().predictors):
+    path = Path(__file__).with_name(f"{name}-{predictors[name].state_version}-in-{VERSION}.npz")
     if not path.exists():
         ratings = generated_ratings(*((100, 40, 0.52) if name == "blend" else (15, 12, 0.5)))
-        model = recsys_core.fit(ratings, SPECS.get(name, name))
+        ratings.loc[ratings.index[-3:], "rating"] = 99
+        pages = ratings[["item"]].drop_duplicates().assign(pages=100)
+        data = recsys_core.load(ratings, items=pages, features="pages")
+        model = recsys_core.fit(data, SPECS.get(name, name))
         model.save(path)
         users, items = [*ratings.user[:5], "nobody"], ["nothing", *ratings.item[2:7]]
         pairs = [users, items, ratings.time[:6].tolist()]
