@@ -84,7 +84,7 @@ class Reading:
 
     def reshaped(self, table: Table) -> Table:
         """With one row for each rating, if a reader knows it for another shape."""
-        named = set(map(names.role_of, (table.header or [])[:100]))
+        named = set(map(names.role_of, filter(names.is_label, (table.header or [])[:100])))
         if named >= {"user", "item"} and not self._options.rows:
             return table
         for reader in map(self._registry.readers.make, self._registry.readers.in_turn):

@@ -221,6 +221,8 @@ def test_a_wide_sheet_with_numbers_for_ids_or_with_none():
     sheet.to_csv("bare.csv", header=False, index=False)
     counted = pd.concat([sheet.count(axis=1), sheet.fillna(99)], axis=1)
     counted.to_csv("counted.csv", header=False, index=False)
+    RATINGS.pivot(index="user", columns="item", values="rating").to_csv("numbered.csv")
+    assert triples("numbered.csv") == triples(RATINGS)
     for name in ("ids", "bare", "counted"):
         assert triples(f"{name}.csv") == triples(NUMBERED)
 

@@ -19,7 +19,7 @@ class Json(Reader):
             head = next(Text.of_file(path).pieces(1 << 12), b"") if path.is_file() else b""
         except RecsysError:
             return None
-        found = b"".join(head.split()).startswith(_STARTS)
+        found = b"".join(head.split()).startswith(_STARTS) or (head and path.suffix == ".json")
         return beside([path], path.parent) if found else None
 
     def table(self, source: Source, options: ReadOptions) -> "recsys_core.Table":
