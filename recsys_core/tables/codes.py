@@ -15,19 +15,15 @@ _DWARFS = 4
 def count_levels(rating: Array) -> dict[float, int]:
     """How often each number occurs, in rising order. Of many ratings, only the ends are exact."""
     stride = len(rating) // _SAMPLE + 1
-    sample = np.sort(rating[::stride])
-    sample = sample[~np.isnan(sample)]
-    ends = [rating[~np.isnan(rating)]] if stride == 1 or not len(sample) else []
-    if ends:
-        sample = sample[:0]
-    else:
-        low, high = sample[len(sample) // 200], sample[-1 - len(sample) // 200]
-        sample = sample[(sample >= low) & (sample <= high)]
-        ends = [
-            r[(r < low) | (r > high)] for r in map(rating.__getitem__, spans(len(rating), 1 << 17))
-        ]
-    levels, which = np.unique(np.concatenate([sample, *ends]), return_inverse=True)
-    counts = np.bincount(which, np.where(np.arange(len(which)) < len(sample), stride, 1))
+    sample = np.sort((own := rating[::stride])[~np.isnan(own)])
+    # The sample stands for the usual values. Those beyond them, or all of a few, are counted.
+    edge = len(sample) // 200
+    low, high = sample[[edge, -1 - edge]] if stride > 1 and len(sample) else (np.inf, np.inf)
+    usual = sample[(sample >= low) & (sample <= high)]
+    pieces = map(rating.__getitem__, spans(len(rating), 1 << 17))
+    beyond = np.concatenate([piece[(piece < low) | (piece > high)] for piece in pieces])
+    levels, which = np.unique(np.append(usual, beyond), return_inverse=True)
+    counts = np.bincount(which, np.repeat([stride, 1], [len(usual), len(beyond)]))
     # On a continuous scale, the values between the ends matter only by their number.
     kept = np.flatnonzero(np.minimum(np.arange(len(levels)), np.arange(len(levels))[::-1]) < 60)
     return dict(zip(as_written(levels[kept]), counts[kept].astype(int).tolist(), strict=True))

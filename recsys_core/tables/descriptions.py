@@ -17,6 +17,7 @@ ITEM_ROLES = ("title", "year", "genres")
 _ENDING_YEAR = re.compile(r"\((\d{4})(?:[-–]\d{0,4})?\)(?:\s*\(\D*\))?\s*$")
 _YEAR = re.compile(r"\b(\d{4})\b")
 _LISTED_NAME = re.compile(r"""["']name["']: *["'](.+?)["'] *[,}]""")
+_QUANTITY = re.compile(r"[-+$€£]?[\d.,/]*\d(e[-+]?\d+)? ?(%|[^\W\d]+)?")
 _FLAGS = {"0": False, "1": True, "": False, "false": False, "true": True}
 _AGE_BANDS = (0, 18, 25, 35, 45, 50, 56)  # MovieLens's own
 _MOST_VALUES, _BANDS = 100, 10
@@ -41,16 +42,10 @@ def build_catalog(users: Ids, items: Ids, columns: Sequence[Description]) -> Cat
     genres = genres or _flagged_genres([c for c in of_items if not c.role and not c.use.role])
     features = _labels([column for column in of_items if column.role == "feature"])
     lists = {text: _listed(text) for text in {"", *genres.values()}}
-    described = {
-        label: Item(
-            title,
-            _year(title, years.get(label)),
-            lists[genres.get(label, "")],
-            features.get(label, ()),
-        )
-        for label in filter(None, {**titles, **years, **genres, **features})
-        for title in [titles.get(label, "").replace("\n", " ")]
-    }
+    described = {}
+    for label in filter(None, {**titles, **years, **genres, **features}):
+        title, own = titles.get(label, "").replace("\n", " "), lists[genres.get(label, "")]
+        described[label] = Item(title, _year(title, years.get(label)), own, features.get(label, ()))
     for column in of_items:
         if not column.use.role and _is_numeric(column):
             column.use.reason = MAY_LEAK
@@ -91,10 +86,8 @@ def _flagged_genres(columns: Sequence[Description]) -> dict[str, str]:
     """Genres from columns of 0 and 1."""
     genres: dict[str, str] = {}
     for column in columns:
-        name, marks = (
-            column.use.column,
-            {t: _FLAGS.get(clean_id(t).lower()) for t in set(column.texts.values())},
-        )
+        name, texts = column.use.column, set(column.texts.values())
+        marks = {text: _FLAGS.get(clean_id(text).lower()) for text in texts}
         if None not in marks.values() and name != "unknown" and not names.is_summary(name):
             column.use.role, column.use.reason = "genres", "a column of 0 and 1 for one genre"
             flagged = (label for label, text in column.texts.items() if marks[text])
@@ -125,12 +118,7 @@ def _labels(columns: Sequence[Description]) -> dict[str, list[str]]:
         if len(set(coarse.values())) > _MOST_VALUES and column.role != "feature":
             use.reason = f"over {_MOST_VALUES} different values"
             continue
-        use.role = "feature"
-        use.reason = (
-            "the option names it"
-            if column.role == "feature"
-            else f"one value for each {column.side}"
-        )
+        use.role, use.reason = "feature", f"one value for each {column.side}"
         for label, text in column.texts.items():
             if label and text in coarse:
                 labels.setdefault(label, []).append(f"{name}={coarse[text]}")
@@ -147,12 +135,7 @@ def _coarse(name: str, column: Description) -> dict[str, str]:
     texts = [text for text in set(column.texts.values()) if not is_missing(text)]
     coarse = {text: clean_id(text).casefold()[: 1 if name == "zip" else None] for text in texts}
     edges: Sequence[float] = _AGE_BANDS if name == "age" else ()
-    if (
-        name not in names.ATTRIBUTES
-        and column.role == "feature"
-        and len(texts) > _MOST_VALUES
-        and _is_numeric(column)
-    ):
+    if not edges and column.role == "feature" and len(texts) > _MOST_VALUES and _is_numeric(column):
         numbers = list(map(number, column.texts.values()))
         edges = np.nanquantile(numbers, np.arange(_BANDS) / _BANDS, method="lower").tolist()
     banded = (text for text in texts if edges and number(text) >= edges[0])
@@ -161,8 +144,5 @@ def _coarse(name: str, column: Description) -> dict[str, str]:
 
 def _is_numeric(column: Description) -> bool:
     """Whether its values are mostly numbers, also with a unit, as in `12 likes` or `85%`."""
-    texts = [text for text in set(column.texts.values()) if not is_missing(text)][:500]
-    numeric = sum(
-        bool(re.fullmatch(r"[-+$€£]?[\d.,/]*\d(e[-+]?\d+)? ?(%|[^\W\d]+)?", t)) for t in texts
-    )
-    return 2 * numeric > len(texts)
+    texts = [text for text in dict.fromkeys(column.texts.values()) if not is_missing(text)][:500]
+    return 2 * sum(bool(_QUANTITY.fullmatch(text)) for text in texts) > len(texts)

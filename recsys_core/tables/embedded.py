@@ -4,9 +4,11 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from recsys_core.data.arrays import Array
 from recsys_core.data.notes import ColumnUse
 from recsys_core.runtime.errors import Option, RecsysError, quoted
 from recsys_core.tables import names
+from recsys_core.tables.columns import Coded
 from recsys_core.tables.descriptions import ITEM_ROLES, Description
 from recsys_core.tables.gathering import Gathered
 from recsys_core.tables.roles.evidence import fixed_within
@@ -14,7 +16,7 @@ from recsys_core.tables.roles.fields import Roles
 from recsys_core.tables.table import Table
 from recsys_core.tables.values import is_missing
 
-_RESPELT = 0.02  # the share of an item's rows that may spell its title another way
+_RESPELT = 0.25  # the share of items whose title may have several spellings
 
 
 def candidates(table: Table, roles: Roles, features: Sequence[str]) -> dict[int, str]:
@@ -25,12 +27,12 @@ def candidates(table: Table, roles: Roles, features: Sequence[str]) -> dict[int,
     item = header[roles["item"].columns[0]] if header else ""
     for at, name in enumerate(header):
         role = next((role for role in known if names.strength(name, role)), None)
-        # Beside a beer's id, the brewery's name is no title.
-        of_another = role == "title" and names.strength(name, role) < names.LIKELY
         if at not in taken and names.plain(name) in features:
             found[at] = "feature"
-        elif role and role not in roles and (at not in taken or (role == "title" and name == item)):
-            found |= {} if of_another and names.noun(name) != names.noun(item) else {at: role}
+        elif role == "title" and role not in roles and (at not in taken or name == item):
+            found |= {at: role} if names.is_title_of(name, item) else {}
+        elif role and role not in roles and at not in taken:
+            found[at] = role
     return found
 
 
@@ -38,46 +40,58 @@ def describe(
     read: Gathered, wanted: dict[int, str], roles: Roles, uses: Sequence[ColumnUse]
 ) -> Iterator[Description]:
     """Those that have one value for each id. Any other may be the rating in disguise."""
-    sides = {"item": (read.items, read.item), "user": (read.users, read.user)}
     for at, role in wanted.items():
-        use, coded, side = uses[at], read.texts[at], "user" if role in names.ATTRIBUTES else "item"
-        texts = [text.strip() for text in coded.distinct.to_pylist()]
-        first: dict[str, int] = {}
-        same = [
-            -1 if is_missing(text) else first.setdefault(text, n) for n, text in enumerate(texts)
-        ]
-        value = np.array(same, np.int32)[coded.codes]
-        fixed = fixed_within(value, sides[side][1], _RESPELT * (role == "title"))
-        if role == "feature" and not fixed and fixed_within(value, read.user) is not False:
-            side, fixed = (
-                ("user", True)
-                if fixed is False or fixed_within(value, read.user)
-                else (side, fixed)
+        use, (texts, value) = uses[at], _distinct(read.texts[at])
+        stated = role == "feature" or bool(use.role) or not names.is_vague(use.column)
+        if side := _side(read, value, role, stated=stated):
+            ids, index = (read.items, read.item) if side == "item" else (read.users, read.user)
+            first = np.full(ids.unknown, -1)
+            first[index[value >= 0][::-1]] = value[value >= 0][::-1]
+            own = {
+                label: texts[n]
+                for label, n in zip(ids.labels, first.tolist(), strict=True)
+                if n >= 0
+            }
+            use = ColumnUse(use.file, use.column) if use.role == "item" else use
+            yield Description(
+                side, use, own, None if role in ITEM_ROLES and role not in roles else role
             )
-        stated = (
-            role in roles
-            or role == "feature"
-            or names.strength(use.column, role) >= names.PLAIN - (role == "year")
-        )
-        if fixed is False and role == "feature":
-            cause = "varies within users and within items, so it may be the rating in disguise"
-            raise RecsysError(
-                f"{use.file}: {quoted(use.column)} {cause}. Take it out of {Option('features')}."
-            )
-        if fixed is False or not (fixed or stated or use.role):
-            use.role = None if use.role == role else use.role
-            use.reason = f"not shown to have one value for each {side}, so it may describe the row"
-            continue
-        ids, index = sides[side]
-        own = np.full(ids.unknown, -1)
-        own[index[value >= 0][::-1]] = value[value >= 0][::-1]
-        described = {
-            label: texts[n] for label, n in zip(ids.labels, own.tolist(), strict=True) if n >= 0
-        }
-        known = role if role in roles or role not in ITEM_ROLES else None
-        yield Description(
-            side,
-            ColumnUse(use.file, use.column) if use.role in ("item", "user") else use,
-            described,
-            known,
-        )
+        elif role == "feature":
+            cause = f"{quoted(use.column)} describes the row, so it may be the rating in disguise"
+            raise RecsysError(f"{use.file}: {cause}. Take it out of {Option('features')}.")
+        else:
+            use.role, use.reason = None, "not shown to have one value for each id"
+
+
+def _distinct(column: Coded) -> tuple[list[str], Array]:
+    """The texts, and each row's position among them, which is -1 for a blank."""
+    texts = [" ".join(text.split()) for text in column.distinct.to_pylist()]
+    first: dict[str, int] = {}
+    same = [-1 if is_missing(text) else first.setdefault(text, n) for n, text in enumerate(texts)]
+    return texts, np.array(same, np.int32)[column.codes]
+
+
+def _side(read: Gathered, value: Array, role: str, *, stated: bool) -> str | None:
+    """Whose the column is. Where too few ids repeat to show that, it must have been `stated`."""
+    owners = {"item": read.item, "user": read.user}
+    sides = (
+        ["user"]
+        if role in names.ATTRIBUTES
+        else ["item", "user"]
+        if role == "feature"
+        else ["item"]
+    )
+    fixed = {
+        side: fixed_within(value, owners[side], _RESPELT * (role == "title")) for side in sides
+    }
+    if shown := [side for side in sides if fixed[side]]:
+        return shown[0]
+    unshown = [side for side in sides if fixed[side] is None]
+    if not (unshown and stated) or (role != "title" and _follows_the_rating(read, value)):
+        return None
+    return unshown[0]
+
+
+def _follows_the_rating(read: Gathered, value: Array) -> bool:
+    assert read.rating is not None
+    return bool(fixed_within(value, np.unique(read.rating, return_inverse=True)[1]))

@@ -140,6 +140,17 @@ def noun(name: str) -> str:
     return next((word for word in reversed(words(name)) if word not in _ID | _TITLE), "")
 
 
+def is_title_of(name: str, id_name: str) -> bool:
+    """Whether it names what the other identifies. Beside a beer's id, a brewery's does not."""
+    own = strength(name, "title")
+    return own >= LIKELY or (own > 0 and noun(name) == noun(id_name))
+
+
+def is_vague(name: str) -> bool:
+    """Whether it could as well describe the row, or someone else: `name`, `category`."""
+    return words(name) in (("name",), ("category",), ("categories",))
+
+
 def is_id(name: str) -> bool:
     """Whether the name says that the column identifies something, whatever that is."""
     own = words(name)

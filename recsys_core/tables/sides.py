@@ -141,6 +141,6 @@ def _has_words(column: Coded) -> bool:
 
 
 def _may_describe_items(name: str, column: Coded, id_name: str) -> bool:
-    if 0 < names.strength(name, "title") < names.LIKELY:
-        return names.noun(name) == names.noun(id_name)
-    return any(names.strength(name, role) for role in names.ROLES[4:]) or len(column.distinct) <= 5
+    """Whether it is named as a title, a year or genres, or has as few values as 0 and 1 have."""
+    named = names.is_title_of(name, id_name) or names.role_of(name) in ("year", "genres")
+    return named or (len(column.distinct) <= 5 and not names.strength(name, "title"))

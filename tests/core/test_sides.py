@@ -130,3 +130,14 @@ def test_a_named_feature_of_items_is_banded_used_and_saved(noise):
     assert rmse(data) < 0.6 * rmse(ratings, items=pages)
     recsys_core.fit(data, "mean").save("m.npz")
     assert recsys_core.load_model("m.npz").catalog.features.names == data.catalog.features.names
+
+
+def test_it_is_caught_even_where_no_item_is_rated_twice(noise):
+    once = noise.assign(item=np.arange(len(noise)), genre=np.where(noise.rating > 3, "up", "down"))
+    assert recsys_core.load(once).catalog.genres.names == []
+    assert recsys_core.load(once.assign(genre=once.genre[::-1].array)).catalog.genres.names
+
+
+def test_a_title_may_be_spelt_two_ways_for_a_few_items():
+    respelt = FRAME.title.where(FRAME.index != len(FRAME) - 1, "A slip")
+    assert titles(recsys_core.load(RATINGS.assign(title=respelt))) == dict(FILMS.to_numpy())

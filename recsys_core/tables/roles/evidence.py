@@ -23,7 +23,7 @@ _EPOCHS = 6e8, 2.3e9  # the years 1989 to 2042
 def fixed_within(value: Array, owner: Array, slack: float = 0.0) -> bool | None:
     """Whether each owner has one value, or None if so few repeat that chance could agree.
 
-    Both are codes. A value of -1 is blank, and `slack` is the share of repeats that may differ.
+    Both are codes, and a value of -1 is blank. `slack` is the share of owners that may differ.
     """
     if len(value) and value.min() < 0:
         value, owner = value[value >= 0], owner[value >= 0]
@@ -32,8 +32,10 @@ def fixed_within(value: Array, owner: Array, slack: float = 0.0) -> bool | None:
     one = np.full(owner.max() + 1, -1, value.dtype)
     one[owner] = value
     repeats = len(owner) - np.count_nonzero(one >= 0)
-    if np.count_nonzero(one[owner] != value) > slack * repeats:
-        return False
+    if len(differing := owner[one[owner] != value]):
+        repeating = np.count_nonzero(np.bincount(owner) > 1)
+        if np.count_nonzero(np.bincount(differing)) > slack * repeating:
+            return False
     chance = np.square(np.bincount(one[one >= 0]) / (len(owner) - repeats)).sum()
     return True if repeats * -np.log(chance) >= _SHOWN else None
 

@@ -47,8 +47,8 @@ def take_unnamed(choice: Choice) -> None:
 
 def _distinct(choice: Choice, rivals: Rivals) -> Rivals:
     """Columns that tell the same time are no rivals, and the finest of them orders best."""
+    rivals = preferring(rivals, lambda at: choice.sample[at].filled)
     columns = {at: choice.sample[at] for at in rivals}
-    rivals = preferring(rivals, lambda at: columns[at].filled)
     for at in sorted(rivals, key=lambda at: (-columns[at].distinct, not columns[at].is_numeric)):
         own = columns[at]
         if all(
