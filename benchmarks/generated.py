@@ -39,6 +39,18 @@ def colons(work: Path, shape: Shape) -> Path:
     return path
 
 
+def saved(suffix: str, work: Path, shape: Shape) -> Path:
+    """The rows of the `::` file, with a header, as `.jsonl` or `.parquet`."""
+    if not (path := work / f"table-{shape.ratings}{suffix}").exists():
+        table = pd.read_csv(colons(work, shape), sep=":", header=None, usecols=[0, 2, 4, 6])
+        table.columns = ["user", "item", "rating", "timestamp"]
+        if suffix == ".parquet":
+            table.to_parquet(path)
+        else:
+            table.to_json(path, orient="records", lines=True)
+    return path
+
+
 def text_ids(work: Path, shape: Shape) -> Path:
     """A CSV with long text ids and its titles beside it."""
     if not (path := work / f"text-{shape.ratings}-{shape.items}" / "ratings.csv").exists():

@@ -51,6 +51,7 @@ def commands(
         "recommend --user, fitting": ("recommend", *data, "--user", user),
         "recommend --rate, warm": ("recommend", *data, "--rate", f"{title}=5"),
         "recommend --all, warm": ("recommend", *data, "--all"),
+        "inspect, warm": ("inspect", *data),
         "similar": ("similar", title, *data),
         "explain, fitting": ("explain", user, item, *data),
         "cache export --format pickle": (

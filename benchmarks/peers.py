@@ -140,6 +140,14 @@ def pandas_blocks(path: str) -> Work:
     return work
 
 
+def pandas_lines(path: str) -> Work:
+    return lambda: len(pd.read_json(path, lines=True))
+
+
+def pandas_parquet(path: str) -> Work:
+    return lambda: len(pd.read_parquet(path))
+
+
 JOBS: dict[str, Callable[[str], Work]] = {
     "surprise-baseline": partial(surprise, "BaselineOnly"),
     "surprise-user-knn": partial(surprise, "KNNBasic"),
@@ -157,6 +165,8 @@ JOBS: dict[str, Callable[[str], Work]] = {
     "implicit-64": partial(implicit, factors=64, penalty=20),
     "pandas-colons": pandas_colons,
     "pandas-blocks": pandas_blocks,
+    "pandas-lines": pandas_lines,
+    "pandas-parquet": pandas_parquet,
 }
 
 

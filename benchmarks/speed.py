@@ -1,6 +1,7 @@
 """Time, peak memory and accuracy beside the peers, on the same data in one run."""
 
 import sys
+from functools import partial
 from pathlib import Path
 
 import generated
@@ -23,19 +24,12 @@ FITS = [
     ("Fit and predict, `effects`", "effects", "Surprise", "surprise-baseline"),
     ("Fit and top 10 for all, `ease`", "ease", "implicit", "implicit-64"),
 ]
+LONG, WIDE = Shape(10**7, 69_878, 10_677, 1), Shape(10**7, 480_189, 1_777, 1)
 READS = [
-    (
-        "Read 10 million `::` rows",
-        generated.colons,
-        Shape(10**7, 69_878, 10_677, 1),
-        "pandas-colons",
-    ),
-    (
-        "Read 10 million rows of blocks",
-        generated.blocks,
-        Shape(10**7, 480_189, 1_777, 1),
-        "pandas-blocks",
-    ),
+    ("Read 10 million `::` rows", generated.colons, LONG, "pandas-colons"),
+    ("Read 10 million rows of blocks", generated.blocks, WIDE, "pandas-blocks"),
+    ("Read 10 million JSON Lines", partial(generated.saved, ".jsonl"), LONG, "pandas-lines"),
+    ("Read 10 million Parquet rows", partial(generated.saved, ".parquet"), LONG, "pandas-parquet"),
 ]
 
 
