@@ -1,6 +1,5 @@
 """Compiled loops, run in parallel over ranges of rows."""
 
-import os
 import sys
 from collections.abc import Callable
 from contextlib import suppress
@@ -65,18 +64,13 @@ def _numba() -> Any:
     """Numba, set to announce the first compilation: it takes seconds, and looks like a hang."""
     import numba
     from numba.core import event
-    from numba.core.compiler_lock import global_compiler_lock as lock
-
-    if hasattr(os, "register_at_fork"):  # a child of a compiling process would wait for ever
-        release = lock.release
-        os.register_at_fork(before=lock.acquire, after_in_parent=release, after_in_child=release)
 
     announced: list[bool] = []
 
     def announce(_: object) -> None:
         if not announced and sys.stderr is not None:
             announced.append(True)
-            log.info("compiling kernels for this machine; later runs reuse them")
+            log.info("compiling kernels for this machine; they are kept if a folder can be written")
 
     methods = {"on_start": staticmethod(announce), "on_end": staticmethod(lambda _: None)}
     event.register("numba:compile", type("Announcer", (event.Listener,), methods)())

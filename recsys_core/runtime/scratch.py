@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from recsys_core.runtime.threads import after_fork
+from recsys_core.runtime.forking import after_fork
 
 _paths: set[Path] = set()
 after_fork(_paths.clear)  # they are the parent's, and a pool terminates its children

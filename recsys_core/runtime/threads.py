@@ -15,6 +15,7 @@ from contextvars import copy_context
 from typing import Any, TypeVar
 
 from recsys_core.runtime.errors import Option, RecsysError
+from recsys_core.runtime.forking import after_fork
 from recsys_core.runtime.machine import default_threads, visible_cores
 
 T = TypeVar("T")
@@ -38,14 +39,6 @@ class _Shared:
 
 _shared = _Shared()
 _shared.reset()
-
-
-def after_fork(action: Callable[[], object]) -> None:
-    """Have every forked child do this first, on systems that can fork."""
-    if hasattr(os, "register_at_fork"):
-        os.register_at_fork(after_in_child=action)
-
-
 after_fork(_shared.reset)
 
 

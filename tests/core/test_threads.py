@@ -146,3 +146,25 @@ def test_a_bad_value_in_a_pools_worker_reaches_the_caller(frame, fork):
     model = recsys_core.fit(frame, "mean")
     with fork.Pool(1) as pool, pytest.raises(RecsysError, match="'soon' is not a time"):
         pool.apply_async(model.predict, ("u1", "i1", "soon")).get(60)
+
+
+FORK_AT_ONCE = """
+import os, sys, threading, time
+import recsys_core
+
+def fit():
+    return recsys_core.fit(None, "effects").predict(2046, 1)
+
+threading.Thread(target=fit).start()
+time.sleep(float(sys.argv[1]))
+if not os.fork():
+    print(fit(), flush=True)
+    os._exit(0)
+os.wait()
+"""
+
+
+@pytest.mark.parametrize("delay", [0.02, 0.3])
+def test_a_child_forked_during_the_first_fits_imports_can_fit(spawn, write, fork, delay):
+    write("forks.py", FORK_AT_ONCE)
+    assert 1 <= float(spawn(delay, module="forks").communicate(timeout=60)[0]) <= 5
