@@ -13,7 +13,7 @@ from recsys_core.models.fitted import FittedModel
 from recsys_core.queries.similarity import check_length
 from recsys_core.runtime.errors import RecsysError, quoted, unknown
 from recsys_core.runtime.feedback import log, plural, track
-from recsys_core.runtime.threads import TaskMap, local_map
+from recsys_core.runtime.threads import TaskMap
 
 if TYPE_CHECKING:
     from recsys_core.queries.people import Person
@@ -25,7 +25,7 @@ _ROWS_IN_A_TASK = 200_000
 
 
 def for_users(
-    model: FittedModel, users: Any, n: int, genres: Sequence[str] = (), tasks: TaskMap = local_map
+    model: FittedModel, users: Any, n: int, genres: Sequence[str] = (), tasks: TaskMap = map
 ) -> Iterator[list[dict[str, Any]]]:
     """Rows with `COLUMNS` for these users or for all (`...`), a batch of users at a time."""
     check_length(n)

@@ -11,7 +11,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, nullcontext
-from contextvars import copy_context
+from contextvars import ContextVar, copy_context
 from typing import Any, TypeVar
 
 from recsys_core.runtime.errors import Option, RecsysError
@@ -23,10 +23,10 @@ R = TypeVar("R")
 
 TaskMap = Callable[[Callable[[Any], Any], Sequence[Any]], Iterator[Any]]
 """`map`, here or on a cluster: the same results in the same order. Work must pickle."""
-local_map: TaskMap = map
 
 _POOLS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "NUMBA_NUM_THREADS")
 _budget = default_threads()
+_inner_turns: ContextVar["threading.RLock | None"] = ContextVar("turns", default=None)
 
 
 class _Shared:
@@ -48,9 +48,18 @@ class cached_property(functools.cached_property[R]):
     lock = property(lambda _: nullcontext(), lambda _, lock: None)
 
 
-def taking_turns() -> threading.RLock:
-    """The lock for code that may not be thread-safe, such as numba's `parallel=True`."""
-    return _shared.turns
+@contextmanager
+def taking_turns() -> Iterator[None]:
+    """Around code that may not be thread-safe, such as numba's `parallel=True`.
+
+    What it starts itself, on the pool too, takes turns under a lock of its own.
+    """
+    with _inner_turns.get() or _shared.turns:
+        outer = _inner_turns.set(threading.RLock())
+        try:
+            yield
+        finally:
+            _inner_turns.reset(outer)
 
 
 def thread_count() -> int:

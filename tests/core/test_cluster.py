@@ -117,6 +117,7 @@ def test_an_unreachable_scheduler_gets_a_clear_error(cli, monkeypatch):
 
 def test_a_missing_extra_gets_a_clear_error(cli, monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
+    monkeypatch.delitem(sys.modules, remote.__name__)
     assert cli("recommend", "--all", "--cluster", "unused").refused("[cluster]")
 
 

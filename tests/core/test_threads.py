@@ -5,6 +5,7 @@ import os
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from functools import partial
 
 import numpy as np
 import pytest
@@ -118,6 +119,14 @@ def test_other_plugins_take_turns(frame, predictor):
             waiting.result(0.2)
         finish.set()
         assert waiting.result(60) == 3
+
+
+def test_a_plugin_may_fit_other_plugins_side_by_side(frame):
+    class Wrapper(Constant):
+        def fit(self, train):
+            return list(side_by_side(*[partial(recsys_core.fit_model, Constant(), train)] * 2))
+
+    assert len(recsys_core.fit(frame, Wrapper).state) == 2
 
 
 @pytest.fixture
