@@ -30,7 +30,6 @@ from .data.selection import keep_best as keep_best
 from .models.baseline import Baseline as Baseline
 from .models.files import read_model as read_model
 from .models.fitted import FittedModel as FittedModel
-from .models.fitting import fit_model as fit_model
 from .models.packing import saved_as as saved_as
 from .plugins.abilities import HasQuickerForm as HasQuickerForm
 from .plugins.abilities import Part as Part
@@ -47,6 +46,7 @@ from .plugins.hooks import Lazy as Lazy
 from .plugins.hooks import hookimpl as hookimpl
 from .plugins.registry import Registry as Registry
 from .queries.model import Model as Model
+from .queries.model import fit_model as fit_model
 from .running.probes import probe_table as probe_table
 from .runtime.errors import Option as Option
 from .runtime.errors import RecsysError as RecsysError

@@ -16,7 +16,7 @@ from recsys_core.models.fitting import fit_model
 from recsys_core.plugins import defaults
 from recsys_core.plugins.contracts import Evaluator, Predictor
 from recsys_core.plugins.registry import Registry
-from recsys_core.queries.model import Model
+from recsys_core.queries.model import Model, as_frame
 from recsys_core.runtime.errors import RecsysError, unknown
 from recsys_core.runtime.feedback import log
 
@@ -35,14 +35,12 @@ def load(data: Any = None, **options: Any) -> Dataset:
 
 def inspect(data: Any = None, **options: Any) -> "pd.DataFrame":
     """Each file's columns, with the role that each is given and why. A refusal is only logged."""
-    import pandas as pd
-
     from recsys_core.experiments.inspection import column_uses  # it loads Arrow
 
     uses, refusal = column_uses(_uncached(data, options))
     if refusal:
         log.warning("%s", refusal)
-    return pd.DataFrame(uses, columns=["file", "column", "role", "reason"])
+    return as_frame(uses, columns=["file", "column", "role", "reason"])
 
 
 def split(data: Any, split: str | None = None, **options: Any) -> tuple[Dataset, Dataset]:
@@ -90,12 +88,10 @@ def evaluate(
     **options: Any,
 ) -> "pd.DataFrame":
     """Compare predictors on held-out ratings: by default, the built-in ones by RMSE and MAE."""
-    import pandas as pd
-
     experiment = plan(_checked(data, options), rule=defaults.SPLIT)
     predictors = [predictors] if isinstance(predictors, str | Predictor) else predictors
     metrics = [metrics] if isinstance(metrics, str | Evaluator) else metrics
-    return pd.DataFrame(compare(experiment, predictors, metrics, cluster))
+    return as_frame(compare(experiment, predictors, metrics, cluster))
 
 
 def tune(
@@ -109,10 +105,8 @@ def tune(
     **options: Any,
 ) -> "pd.DataFrame":
     """The validation curve over a grid. The row marked `best` has the test score and the spec."""
-    import pandas as pd
-
     experiment = plan(_checked(data, options), rule=defaults.SPLIT)
-    return pd.DataFrame(sweep(experiment, predictor, grid, metric, validation, cluster))
+    return as_frame(sweep(experiment, predictor, grid, metric, validation, cluster))
 
 
 def report(

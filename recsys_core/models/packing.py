@@ -18,6 +18,7 @@ from recsys_core.models.container import open_container, write_container
 from recsys_core.models.fitted import FittedModel
 from recsys_core.plugins.contracts import Predictor
 from recsys_core.plugins.named import NamedPlugins
+from recsys_core.plugins.registry import FILE_MODULE
 from recsys_core.runtime.errors import Option, RecsysError
 
 _hints: Callable[[Any], dict[str, Any]] = cache(get_type_hints)
@@ -91,6 +92,8 @@ class Packer:
             raise RecsysError(f"{self._owner} cannot be saved. Annotate its fit with '-> {kind}'.")
         node = model.predictor.resolved() | self._fields(model, without=_PACKED_APART)
         node |= {"state_version": model.predictor.state_version, "state": self._tree(model.state)}
+        if type(model.predictor).__module__.startswith(FILE_MODULE):
+            node["from_file"] = True
         self._owner = outer
         return node
 
@@ -124,7 +127,12 @@ class Unpacker:
         if not isinstance(node, dict):
             return node
         if "model" in node:
-            return self._model(dict(node["model"]))
+            model = self._model(dict(node["model"]))
+            return (
+                kind.of(model)
+                if isinstance(kind, type) and issubclass(kind, FittedModel)
+                else model
+            )
         if "map" in node:
             return {k: self._value(v, inner[1] if inner else None) for k, v in node["map"].items()}
         if "fields" in node:
@@ -147,7 +155,9 @@ class Unpacker:
 
     def _model(self, node: dict[str, Any]) -> FittedModel:
         name, options, version, saved = map(node.pop, ("name", "options", "state_version", "state"))
-        if name not in self._predictors:
+        # A plugin file may have replaced a built-in, which would misread its state.
+        replaced = node.pop("from_file", False) and name in self._predictors.built_in
+        if replaced or name not in self._predictors:
             remedy = f"Install it, or give its file with {Option('plugins')}."
             raise RecsysError(f"it needs the predictor {name!r}. {remedy}")
         current = self._predictors[name].state_version

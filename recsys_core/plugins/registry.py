@@ -23,6 +23,8 @@ from recsys_core.runtime.threads import cached_property
 if TYPE_CHECKING:
     from recsys_core.plugins.contracts import CacheBuilder, Evaluator, Predictor, Reader
 
+FILE_MODULE = "recsys_plugin_"
+"""How the name of a plugin file's module starts."""
 _CORE = Path(__file__).parents[1]
 _LIBRARIES = (sys.prefix, sys.base_prefix, str(_CORE))
 
@@ -43,7 +45,7 @@ class PluginFile:
         except OSError as error:
             cause = f"cannot read the plugin ({error.strerror})"
             raise RecsysError(f"{path}: {cause}. Check it.") from error
-        return cls(path, source, f"recsys_plugin_{_digest([str(path).encode()])[:12]}")
+        return cls(path, source, f"{FILE_MODULE}{_digest([str(path).encode()])[:12]}")
 
 
 class Registry:

@@ -1,12 +1,14 @@
 """The model that the API returns, which is asked by id and by title."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from recsys_core.data.dataset import Dataset
+from recsys_core.models import fitting
 from recsys_core.models.files import save_model
 from recsys_core.models.fitted import FittedModel
+from recsys_core.plugins.contracts import Predictor
 from recsys_core.queries import explaining, predicting, similarity
 from recsys_core.runtime.errors import RecsysError
 from recsys_core.runtime.threads import cached_property
@@ -50,7 +52,7 @@ class Model(FittedModel):
         genres = [genre] if isinstance(genre, str) else genre or []
         if ratings is None and rated is None:
             batches = recommending.for_users(self, user, n, genres)
-            return _frame([row for rows in batches for row in rows], recommending.COLUMNS)
+            return as_frame([row for rows in batches for row in rows], recommending.COLUMNS)
         if sum(given is not None and given is not ... for given in (user, ratings, rated)) > 1:
             raise RecsysError("give a user or a new person's ratings, not both.")
         if ratings is not None:
@@ -60,16 +62,16 @@ class Model(FittedModel):
         else:
             raise RecsysError("rated takes a Dataset. Give rated=recsys_core.load(path).")
         rows = recommending.for_person(self, person, n, genres)
-        return _frame(rows, recommending.COLUMNS)
+        return as_frame(rows, recommending.COLUMNS)
 
     def similar(self, title: Any, n: int = 10) -> "pd.DataFrame":
         """The items nearest to a title or an id."""
-        return _frame(similarity.similar(self, self.titles.find(title), n), similarity.COLUMNS)
+        return as_frame(similarity.similar(self, self.titles.find(title), n), similarity.COLUMNS)
 
     def explain(self, user: Any, item: Any, time: Any = None) -> "pd.DataFrame":
         """The parts of one prediction. The `value` column adds up to it."""
         rows = explaining.explain(self, user, self.titles.find(item), time)
-        return _frame(rows, explaining.COLUMNS)
+        return as_frame(rows, explaining.COLUMNS)
 
     def save(self, path: str | Path, *, force: bool = False) -> None:
         """Write one self-contained `.npz` file. Only if forced does it replace another kind."""
@@ -83,7 +85,13 @@ class Model(FittedModel):
         return TitleIndex(self.catalog, self.item_counts)
 
 
-def _frame(rows: list[dict[str, Any]], columns: list[str]) -> "pd.DataFrame":
+def fit_model(predictor: Predictor, train: Dataset) -> Model:
+    """Fit a predictor that another one wraps. It shares the resources of the outer fit."""
+    return Model.of(fitting.fit_model(predictor, train))
+
+
+def as_frame(rows: Sequence[Any], columns: list[str] | None = None) -> "pd.DataFrame":
+    """Rows as the API returns them. pandas is loaded only now."""
     import pandas as pd
 
     return pd.DataFrame(rows, columns=columns)

@@ -137,3 +137,42 @@ def test_the_example_reader_evaluator_and_cache_builder_work_together(cli, root,
     assert cli("cache", "export", *common, "--format", "parquet", "out").code == 0
     test = pd.read_parquet("out/test.parquet")
     assert row["within:stars=0.5"] == ((test.prediction - test.rating).abs() <= 0.5).mean()
+
+
+def test_a_model_of_such_a_replacement_is_never_opened_by_the_built_in(cli, write):
+    cli("build", "--plugin", write("mine.py", plugin("mean")), "-p", "mean", "-o", "m.npz")
+    assert cli("run", "--model", "m.npz", stdin="1:\n2046\n").refused("'mean'", "--plugin")
+    assert cli("run", "--model", "m.npz", "--plugin", "mine.py", stdin="1:\n2046\n").code == 0
+
+
+WRAPPER = """
+from dataclasses import dataclass
+from recsys_core import Model, Predictor, fit_model, hookimpl, option
+
+@dataclass
+class State:
+    base: Model
+
+class Wrapper(Predictor):
+    name = "wrapper"
+    base: Predictor = option("effects", "what to wrap")
+    def fit(self, train) -> State:
+        return State(fit_model(self.base, train))
+    def predict(self, state, pairs):
+        ids = state.base.catalog
+        return state.base.predict(ids.users.take(pairs.user), ids.items.take(pairs.item))
+
+@hookimpl
+def recsys_predictors():
+    return [Wrapper]
+"""
+
+
+def test_a_wrapped_model_takes_ids_before_and_after_saving(write, frame):
+    plugins, wanted = (
+        [write("w.py", WRAPPER)],
+        recsys_core.fit(frame, "effects").predict("u1", "i1"),
+    )
+    (model := recsys_core.fit(frame, "wrapper", plugins=plugins)).save("m.npz")
+    assert model.predict("u1", "i1") == wanted
+    assert recsys_core.load_model("m.npz", plugins=plugins).predict("u1", "i1") == wanted
