@@ -146,7 +146,7 @@ def predict(
     from recsys_core.running.batch import PairsTable
 
     options, workspace = options_of(given)
-    pairs = PairsTable(workspace.reading(options).table(file), options.reading)
+    pairs = PairsTable(workspace.reading(options).table(file), options.read_options)
     batches = pairs.predicted(model_for("predict", options, workspace), probabilities=probabilities)
     if as_json:
         output.print_json(

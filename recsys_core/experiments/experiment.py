@@ -54,8 +54,8 @@ class Experiment:
             self._latest = fold, split.keeping_known() if self.keep_known else split
         return self._latest[1]
 
-    def log_notes(self) -> None:
-        """Say what reading understood and left out, whether or not anything is read in this run."""
+    def read_and_tell(self) -> None:
+        """Read and split the data, and say what was understood. A warm run only says it."""
 
         def notes() -> list[Notes]:
             held = self.holdout.pairs.notes if isinstance(self.holdout, ByPairs) else Notes()

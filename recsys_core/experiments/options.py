@@ -40,7 +40,7 @@ class Options:
     cache: bool = True
 
     @property
-    def reading(self) -> ReadOptions:
+    def read_options(self) -> ReadOptions:
         """Those that readers are given."""
         columns = self.columns
         if isinstance(columns, Mapping):

@@ -32,7 +32,11 @@ def plan(
     own_probe: bool = False,
     stdin: Callable[[], Holdout] | None = None,
 ) -> Experiment:
-    """The holdout is the one asked for, or else the first of the three defaults that applies."""
+    """The experiment, with its data read.
+
+    Unless the options name a holdout, it is the first of these that the command allows: a `rule`,
+    the data's `own_probe`, or the probe on `stdin`, which that function reads to its end.
+    """
     workspace = workspace or Workspace.of(options)
     source, asked = data_source(options, workspace), options.holdout
     if asked is not None and options.split:
@@ -51,7 +55,7 @@ def plan(
         holdout = named_holdout(options, workspace)
     least = options.min_item_ratings, options.min_user_ratings
     experiment = Experiment(workspace, source, holdout, options.keep_known, least)
-    experiment.log_notes()
+    experiment.read_and_tell()
     if holdout.key or stdin:
         log.info("holdout: %s", holdout.name)
     return experiment
@@ -59,7 +63,7 @@ def plan(
 
 def named_holdout(options: Options, workspace: Workspace) -> Holdout:
     """The file or the frame that the `holdout` option gives, if any."""
-    asked, reading = options.holdout, options.reading
+    asked, reading = options.holdout, options.read_options
     if not isinstance(asked, str | Path | None):
         pairs = (
             asked

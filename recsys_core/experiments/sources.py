@@ -14,8 +14,7 @@ from recsys_core.data.dataset import Dataset
 from recsys_core.experiments import archives, downloads
 from recsys_core.experiments.options import Options
 from recsys_core.experiments.workspace import Workspace
-from recsys_core.plugins.contracts import Reader
-from recsys_core.plugins.finding import find_source
+from recsys_core.plugins.finding import Found, find_source
 from recsys_core.runtime.errors import Option, RecsysError
 from recsys_core.runtime.feedback import log
 from recsys_core.runtime.scratch import scratch_folder
@@ -66,13 +65,13 @@ class OnDisk:
     @cached_property
     def key(self) -> Any:
         """The content and the names of every file that is read, the reader and its options."""
-        reader = self._options.format if self._packed else self._found[0].spec
+        reader = self._options.format if self._packed else self._found.reader.spec
         # A name can decide a file's part, and a Parquet folder's names hold values.
         start = len(str(self._path if self._path.is_dir() else self._path.parent))
         names = "\0".join(str(path)[start:] for path in self._source.ratings)
         sides = [path and path.name for path in self._beside]
         frames = {side: [own.header, *own.texts()] for side, own in self._frames.items()}
-        reading = vars(self._options.reading)
+        reading = vars(self._options.read_options)
         return digest_of(self._files.digest, names, sides, frames, reader, reading)
 
     def was_edited(self) -> bool:
@@ -83,12 +82,12 @@ class OnDisk:
     def has_probe(self) -> bool:
         """Whether the data has a `probe.txt`. The cache spares unpacking an archive to see."""
         if not self._packed:
-            return bool(self._found[1].probe)
-        return self._cached("probe", bool, lambda: bool(self._found[1].probe))
+            return bool(self._found.source.probe)
+        return self._cached("probe", bool, lambda: bool(self._found.source.probe))
 
     def probe(self) -> Dataset:
         """The pairs of that `probe.txt`, which the data's key covers."""
-        path = self._found[1].probe
+        path = self._found.source.probe
         assert path is not None
         return self._read(lambda: self._workspace.reading(self._options).holdout(path))
 
@@ -115,7 +114,7 @@ class OnDisk:
 
     @cached_property
     def _source(self) -> Source:
-        return replace(self._named, ratings=[self._path]) if self._packed else self._found[1]
+        return replace(self._named, ratings=[self._path]) if self._packed else self._found.source
 
     @property
     def _beside(self) -> list[Path | None]:
@@ -127,14 +126,17 @@ class OnDisk:
         return FileDigest([*self._source.ratings, *files], self._cache)
 
     @cached_property
-    def _found(self) -> tuple[Reader, Source]:
+    def _found(self) -> Found:
         path, format = self._path, self._options.format
         if self._packed:
             self._unpacked = self._scratch.enter_context(scratch_folder())
             path = archives.unpack(path, self._unpacked)
         if found := find_source(path, self._workspace.registry, format):
-            items, users = self._named.items or found[1].items, self._named.users or found[1].users
-            return found[0], replace(found[1], items=items, users=users)
+            items, users = (
+                self._named.items or found.source.items,
+                self._named.users or found.source.users,
+            )
+            return Found(found.reader, replace(found.source, items=items, users=users))
         if format:
             cause = f"not in the {format} format"
             raise RecsysError(f"{self.name}: {cause}. Leave out {Option('format')}.")
@@ -162,7 +164,7 @@ def data_source(options: Options, workspace: Workspace) -> DataSource:
     if isinstance(options.data, Dataset):
         return InMemory(options.data)
     table = frame_table(options.data, "the data")
-    return InMemory(workspace.reading(options).in_memory(table, *_side_tables(options)))
+    return InMemory(workspace.reading(options).with_sides(table, *_side_tables(options)))
 
 
 def frame_table(frame: Any, name: str) -> "Table":

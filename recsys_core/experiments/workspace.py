@@ -50,4 +50,4 @@ class Workspace:
         """The readers at work under these options."""
         from recsys_core.plugins.reading import Reading  # it loads Arrow, which a warm run spares
 
-        return Reading(self.registry, options.reading)
+        return Reading(self.registry, options.read_options)

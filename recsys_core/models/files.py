@@ -34,12 +34,12 @@ def save_model(model: FittedModel, path: Path, *, force: bool = False) -> None:
 
 def read_model(path: Path, registry: Registry) -> FittedModel:
     """The model in a container. The file may be replaced or removed once this returns."""
-    with _reading(path):
+    with _naming_faults(path):
         unpacker = Unpacker(_detached(path), registry.predictors)
         model: FittedModel = unpacker.part("model", FittedModel)
 
     def history() -> History:
-        with _reading(path):
+        with _naming_faults(path):
             found: History = unpacker.part("history", History)
         return found
 
@@ -88,7 +88,7 @@ class _OwnOffset(io.FileIO):
 
 
 @contextmanager
-def _reading(path: Path) -> Iterator[None]:
+def _naming_faults(path: Path) -> Iterator[None]:
     try:
         yield
     except RecsysError as error:

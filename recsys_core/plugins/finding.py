@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import IO, TYPE_CHECKING
+from typing import IO, TYPE_CHECKING, NamedTuple
 
 from recsys_core.plugins import defaults
 from recsys_core.plugins.abilities import HoldsText, Reshapes
@@ -16,10 +16,15 @@ if TYPE_CHECKING:
     from recsys_core.plugins.contracts import Reader
 
 
-def find_source(
-    path: Path, registry: Registry, format: str | None = None
-) -> "tuple[Reader, Source] | None":
-    """The reader that knows the path, or else the one named, and the files that it found."""
+class Found(NamedTuple):
+    """A data set's files, and the reader that knows them."""
+
+    reader: "Reader"
+    source: Source
+
+
+def find_source(path: Path, registry: Registry, format: str | None = None) -> Found | None:
+    """What the named reader, or else the first that knows the path, finds there."""
     readers = registry.readers
     # A reader of shapes opens nothing itself, and is asked once another has.
     if format and isinstance(readers.make(format), Reshapes):
@@ -34,15 +39,22 @@ def find_source(
         left = sorted(set(path.iterdir()) - listed) if theirs else []
         more = [file for file in left if file.is_file() and _first(file, registry, theirs)]
         source = replace(source, others=[*source.others, *more])
-    return (reader, source) if source.ratings or source.others else None
+    return Found(reader, source) if source.ratings or source.others else None
 
 
-def claimed(path: Path, registry: Registry) -> "tuple[Reader, Source]":
-    """The same for one table. What no reader claims goes to the default one, which says why not."""
-    found = find_source(path, registry)
-    if found and found[1].ratings:
+def find_table(path: Path, registry: Registry) -> Found:
+    """The reader that can open one file as a table. The default one says why none can."""
+    names = registry.readers.in_turn
+    while (found := _first(path, registry, names)) and reads_whole(found.reader):
+        names = names[names.index(found.reader.name) + 1 :]
+    if found and found.source.ratings:
         return found
-    return registry.readers.make(defaults.READER), Source([path])
+    return Found(registry.readers.make(defaults.READER), Source([path]))
+
+
+def reads_whole(reader: "Reader") -> bool:
+    """Whether the reader makes a `Dataset` itself, and has no table to give."""
+    return has_own(reader, "read") and not has_own(reader, "table")
 
 
 def unzipped_text(registry: Registry, stream: IO[bytes], name: str) -> bytes | None:
@@ -58,13 +70,13 @@ def has_own(reader: "Reader", method: str) -> bool:
     return sum(method in vars(kind) for kind in type(reader).__mro__) > 1
 
 
-def _first(path: Path, registry: Registry, specs: list[str]) -> "tuple[Reader, Source] | None":
+def _first(path: Path, registry: Registry, specs: list[str]) -> Found | None:
     for spec in specs:
         try:
             reader = registry.readers.make(spec)
             with blamed(f"reader {reader.name!r}"):
                 if source := reader.find(path):
-                    return reader, source
+                    return Found(reader, source)
         except RecsysError as error:
             if len(specs) == 1 or spec in registry.readers.built_in:
                 raise

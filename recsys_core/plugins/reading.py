@@ -1,7 +1,6 @@
 """Every table comes in through a reader: the choice of one, and the calls to it."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -9,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from recsys_core.data.dataset import Dataset
 from recsys_core.plugins.abilities import Reshapes
 from recsys_core.plugins.blame import blamed
-from recsys_core.plugins.finding import claimed, has_own
+from recsys_core.plugins.finding import find_source, find_table, has_own, reads_whole
 from recsys_core.plugins.registry import Registry
 from recsys_core.runtime.errors import RecsysError
 from recsys_core.tables import names, ratings
@@ -44,7 +43,7 @@ class Reading:
     def through_table(
         self, reader: "Reader", source: Source, frames: Mapping[str, Table]
     ) -> Dataset:
-        """The same by way of `Reader.table`. In a folder, the table of ratings is looked for."""
+        """The ratings by way of `Reader.table`. In a folder, their table is looked for."""
         if source.ratings:
             files = {source.ratings[0]: _tables(reader, source, self._options)}
         else:
@@ -55,12 +54,12 @@ class Reading:
         tried = [own for own in files[home] if own is not table]
         for _, tables in self._readable([p for p in source.others if p != home], self._as_side):
             tried += tables
-        return self.in_memory(table, source, frames, tried)
+        return self.with_sides(table, source, frames, tried)
 
-    def in_memory(
+    def with_sides(
         self, table: Table, source: Source, frames: Mapping[str, Table], tried: Sequence[Table] = ()
     ) -> Dataset:
-        """The ratings in a table that is at hand, with the side files of `source`."""
+        """The ratings in an open table, joined to the frames, the side files and those `tried`."""
         beside = [SideTable(frame, side) for side, frame in frames.items()]
         for side, path in (("item", source.items), ("user", source.users)):
             if path and side not in frames:
@@ -72,9 +71,8 @@ class Reading:
     def holdout(self, held: Path | Table) -> Dataset:
         """A holdout's ratings, or its pairs if it has none."""
         if isinstance(held, Path):
-            reader, source = claimed(held, self._registry)
-            if has_own(reader, "read") and not has_own(reader, "table"):
-                return self.data(reader, Source(source.ratings), {})
+            if (found := find_source(held, self._registry)) and reads_whole(found.reader):
+                return self.data(found.reader, Source(found.source.ratings), {})
             held = self.table(held)
         return ratings.table_pairs(self.reshaped(held), self._options)
 
@@ -99,15 +97,18 @@ class Reading:
         return ratings_table(tables, self._options.columns, place, self.reshaped)
 
     def _open(self, path: Path, options: ReadOptions) -> list[Table]:
-        return _tables(*claimed(path, self._registry), options)
+        return _tables(*find_table(path, self._registry), options)
 
     def _readable(
         self, paths: Sequence[Path], options: ReadOptions
     ) -> Iterator[tuple[Path, list[Table]]]:
         """Skipping what is no table, such as notes. The only candidate's fault is reported."""
         for path in paths:
-            with suppress(*[RecsysError] * (options.side or len(paths) > 1)):
+            try:
                 yield path, self._open(path, options)
+            except RecsysError:
+                if len(paths) == 1 and not options.side:
+                    raise
 
 
 def _tables(reader: "Reader", source: Source, options: ReadOptions) -> list[Table]:

@@ -15,7 +15,6 @@ from recsys_core.runtime.errors import Option, RecsysError
 from recsys_core.runtime.feedback import log
 
 MOST_DECIMALS = 9
-_ITSELF = "the probe itself"
 
 
 def start_run(
@@ -29,23 +28,24 @@ def start_run(
         run = _of_saved_model(options, workspace, decimals)
         return run, run.output(probes)
 
+    read: list[Probe] = []
+
     def read_ahead() -> Holdout:
-        nonlocal probes
-        probes = whole = list(probes)
-        key = value_digest([[part.movies, part.opens, part.customers] for part in whole])
-        return ByPairs(_ITSELF, key, lambda: probe_pairs(whole))
+        read.extend(probes)
+        key = value_digest([[part.movies, part.opens, part.customers] for part in read])
+        return ByPairs("the probe itself", key, lambda: probe_pairs(read))
 
     predictor = workspace.registry.predictors.make(options.predictor or defaults.PREDICTOR["run"])
     experiment = plan(options, workspace, own_probe=True, stdin=read_ahead)
     if experiment.holdout.folds > 1:
         log.info("a run uses the first fold; 'recsys evaluate' uses them all")
     why = f"they are not in the holdout; {Option('holdout', 'stdin')} would score the data's"
-    if experiment.holdout.name == _ITSELF:
+    if read:
         why = f"the data has no rating for them; {Option('holdout', 'FILE')} can supply some"
     if options.keep_known:
         why += f", and {Option('keep_known', True)} trains on those with an unknown id"
     run = Run(experiment.model(predictor), experiment.answers(), why, decimals)
-    return run, run.output(probes)
+    return run, run.output(read or probes)
 
 
 def _of_saved_model(options: Options, workspace: Workspace, decimals: int) -> Run:

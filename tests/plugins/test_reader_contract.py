@@ -111,3 +111,11 @@ def test_a_probe_may_be_saved_as_a_workbook(cli, frame, ratings):
     plain = cli("run", "-d", ratings, stdin="i1:\n" + "\n".join(frame.user[:3])).out
     assert cli("run", "-d", ratings, stdin=Path("probe.xlsx").read_bytes()).out == plain
     assert len(cli("predict", "probe.xlsx", "-d", ratings, "-p", "mean", "--json").rows) == 3
+
+
+def test_a_reader_with_read_alone_leaves_pairs_to_those_that_give_tables(cli, write, ratings):
+    read = "def read(self, s, options): return load(pd.read_json(s.ratings[0], lines=True))"
+    plugin = write("mine.py", OTHER_FORM.format(read=read))
+    pairs = write("pairs.mine", '{"user": "u1", "item": "i1"}\n' * 2)
+    printed = cli("predict", pairs, "-d", ratings, "-p", "mean", "--plugin", plugin, "--json")
+    assert [row["user"] for row in printed.rows] == ["u1"] * 2
