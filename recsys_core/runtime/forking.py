@@ -10,6 +10,7 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import ExitStack
+from importlib import import_module
 from types import FrameType
 
 _PATIENCE = 30  # seconds
@@ -24,6 +25,9 @@ def after_fork(action: Callable[[], object]) -> None:
 
 def make_forks_wait() -> None:
     """Have a fork wait for our imports and for numba, whose locks are not ours to reset."""
+    # The latest hook runs first. Those of these two take locks that an import may still need.
+    for module in ("logging", "concurrent.futures.thread"):
+        import_module(module)
     if hasattr(os, "register_at_fork"):
         os.register_at_fork(before=_hold, after_in_parent=_release, after_in_child=_release)
 

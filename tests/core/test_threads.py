@@ -162,7 +162,7 @@ import os, sys, threading, time
 import recsys_core
 
 def fit():
-    return recsys_core.fit(None, "effects").predict(2046, 1)
+    return recsys_core.fit(None, "ease").predict(2046, 1)
 
 threading.Thread(target=fit).start()
 time.sleep(float(sys.argv[1]))
@@ -173,7 +173,7 @@ os.wait()
 """
 
 
-@pytest.mark.parametrize("delay", [0.02, 0.3])
+@pytest.mark.parametrize("delay", [0.02, 0.2, 0.5])
 def test_a_child_forked_during_the_first_fits_imports_can_fit(spawn, write, fork, delay):
     write("forks.py", FORK_AT_ONCE)
     assert 1 <= float(spawn(delay, module="forks").communicate(timeout=60)[0]) <= 5

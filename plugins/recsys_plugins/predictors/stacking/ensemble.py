@@ -32,7 +32,7 @@ class Ensemble:
     @classmethod
     def fit(cls, members: Sequence[Predictor], train: Dataset) -> "Ensemble":
         """Fit every member, and describe the same ratings."""
-        models = [fit_model(member, train) for member in members]
+        models: list[FittedModel] = [fit_model(member, train) for member in members]
         baseline = Baseline.fit(train)
         error = train.rating - baseline.predict(train.pairs)
         return cls(models, *profiles(train, baseline), Timeline.of(train, error))
