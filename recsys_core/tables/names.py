@@ -33,27 +33,40 @@ _RATING = _set("rating ratings stars star overall bewertung puntuacion valoracio
 _SCORE = _set("score grade")
 _VAGUE_RATING = _set("rate vote note nota value r")
 _OWN = _set("my your user own personal member customer reviewer given")
-_SUMMARY = _set("avg average mean median count counts total sum num n votes weighted predicted")
+_SUMMARY = _set(
+    "avg average mean median count counts total sum num n votes weighted predicted imdb tmdb"
+)
 _TIME = _set("timestamp time date datetime ts when datum fecha created epoch unixtime")
 _NOT_WHEN_RATED = _set(
     "release released birth born published publication publish pub join joined signup registered "
-    "registration premiere aired launch founded zone duration"
+    "registration premiere aired launch founded zone duration reply replied response"
 )
 _TIME_ORDER = [_set("rated rating review reviewed"), _set("watched read viewed")]
 _LATE = _set("added updated update modified edited started")
-_TITLE = _set("title name titel titre titulo nombre")
+_TITLE = _set("title name titel titre titulo nombre nom bezeichnung")
 _AMOUNT = _set(
     "plays play playcount count counts quantity qty hours minutes seconds duration playtime views "
-    "clicks listens weight amount units visits times frequency freq purchases watched checkins"
+    "clicks listens weight amount units visits times frequency freq purchases watched checkins "
+    "cnt downloads orders nights scrobbles streams sessions bookings listen menge anzahl cantidad "
+    "quantite unit days weeks months"
 )
 _NO_RATING = _set(
     "price cost revenue sales spend spent total discount fee tax budget usd eur age year month day "
-    "hour weekday week rank position type category genre genres class status event action label "
+    "hour weekday week rank position type category genre genres class status event action "
     "split fold helpful helpfulness useful funny cool likes verified gender sex occupation zip "
-    "runtime length size level page pages lat lon lng latitude longitude phone"
+    "runtime length size level page pages lat lon lng latitude longitude phone paid "
+    "preis prix precio prezzo"
 )
 _PROSE = _set("text review comment comments summary description body headline notes message")
-_DESCRIBING = _set("country city region state language device source platform tag tags brand color")
+_VERDICT = _set(
+    "like likes liked dislike dislikes disliked hearts upvotes downvotes favourites favorites "
+    "popular popularity recommended"
+)
+_DESCRIBING = _set(
+    "nationality location director seller vendor publisher studio maker manufacturer actor cast "
+    "writer authors contributors format "
+    "country city region state language device source platform tag tags brand color"
+)
 _CODES = _set("country region state city language year birthyear")
 _CLOCK = _set("time hour clock zeit uhrzeit heure hora")
 _ROW_NOUNS = _set("order review transaction rating invoice row event comment record line basket")
@@ -146,6 +159,18 @@ def is_title_of(name: str, id_name: str) -> bool:
     return own >= LIKELY or (own > 0 and noun(name) == noun(id_name))
 
 
+def is_about(file: str, side: str, id_name: str) -> bool:
+    """Whether a table's name says that it lists the users or the items, as `shop_movies` does."""
+    nouns = _NOUNS[side] | {noun(id_name)}
+    own = words(file.partition(".")[0])
+    return any(word in nouns or word.removesuffix("s") in nouns for word in own)
+
+
+def mentions_rating(name: str) -> bool:
+    """Whether it has a rating's word at all, as `num_stars` has."""
+    return not (_RATING | _SCORE).isdisjoint(words(name))
+
+
 def is_vague(name: str) -> bool:
     """Whether it could as well describe the row, or someone else: `name`, `category`."""
     return words(name) in (("name",), ("category",), ("categories",))
@@ -159,7 +184,7 @@ def is_id(name: str) -> bool:
 
 def is_row_id(name: str) -> bool:
     """Whether it identifies the row itself, as an order's or a review's number does."""
-    return is_id(name) and noun(name) in _ROW_NOUNS | {""}
+    return is_id(name) and noun(name) in _ROW_NOUNS
 
 
 def is_own(name: str) -> bool:
@@ -169,7 +194,7 @@ def is_own(name: str) -> bool:
 
 def is_summary(name: str) -> bool:
     """Whether it may have been computed from ratings, as an average or a count is."""
-    return not (_SUMMARY | _RATING | _SCORE).isdisjoint(words(name))
+    return not (_SUMMARY | _RATING | _SCORE | _VERDICT).isdisjoint(words(name))
 
 
 def is_measure(name: str) -> bool:
@@ -184,7 +209,8 @@ def is_amount(name: str) -> bool:
 
 def is_known_code(name: str) -> bool:
     """Whether its numbers stand for a place, a language or a year, and count nothing."""
-    return not _CODES.isdisjoint(words(name))
+    rest = set(words(name)) - _ID - _NOT_WHEN_RATED - _NOUNS["user"] - {"of"}
+    return bool(rest) and rest <= _CODES
 
 
 def is_clock(name: str) -> bool:
@@ -194,7 +220,9 @@ def is_clock(name: str) -> bool:
 
 def is_description(name: str) -> bool:
     """Whether it is prose or an attribute, and so neither a user nor an item."""
-    return is_measure(name) or not (_PROSE | _DESCRIBING).isdisjoint(words(name))
+    own = words(name)
+    of_user = len(own) > 1 and own[0] in _NOUNS["user"]  # as `Reviewer_Nationality`
+    return of_user or is_measure(name) or not (_PROSE | _DESCRIBING).isdisjoint(own)
 
 
 def is_prose(name: str) -> bool:
@@ -212,6 +240,8 @@ def _as_id(own: tuple[str, ...], role: str) -> int:
         return PLAIN - 2
     endings = _ID | {"name"} if role == "user" else _ID  # an item's name is its title
     stem = [word for word in own if word not in endings]
+    if len(own) == 1 and stem:  # `users` is the user, but `num_users` is a count
+        stem = [_singular(stem[0], role)]
     marked = len(stem) < len(own)
     if stem and stem[-1] in _LESSER_NOUNS[role] and (marked or len(stem) == 1):
         return (LESSER if role == "item" else POSSIBLE) + marked
@@ -220,6 +250,12 @@ def _as_id(own: tuple[str, ...], role: str) -> int:
     grade = PLAIN if len(set(stem)) == 1 else LIKELY if marked else POSSIBLE
     # An id goes before a name, and the role's own word before any other.
     return grade + (marked and own[-1] != "name") - (own[-1] == "name") + 3 * (stem[-1] == role)
+
+
+def _singular(word: str, role: str) -> str:
+    """Of the users' nouns only `users`: `members` and `viewers` count an item's audience."""
+    nouns = _NOUNS[role] if role == "item" else {role}
+    return word[:-1] if word.endswith("s") and word[:-1] in nouns else word
 
 
 def _as_rating(own: tuple[str, ...]) -> int:

@@ -76,6 +76,22 @@ class Values:
         return 2 * len(self.numbers) >= self.filled > 0
 
     @property
+    def repeats(self) -> bool:
+        """Whether any value occurs twice."""
+        return self.distinct < self.filled
+
+    @property
+    def falls_like_a_count(self) -> bool:
+        """Whether 1 is by far its commonest number and the next ever rarer, as in a count."""
+        counts = [np.count_nonzero(self.numbers == count) for count in (1, 2, 3)]
+        ones = self.is_numeric and self.levels[0] == 1 and counts[0] >= max(0.4 * self.filled, 10)
+        return bool(
+            ones
+            and counts[0] > counts[1] >= counts[2] > 0
+            and np.mean(self.numbers == self.levels[-1]) <= counts[2] / self.filled
+        )
+
+    @property
     def is_full(self) -> bool:
         """Whether hardly a cell is blank."""
         return self.filled >= 0.9 * len(self.codes)
