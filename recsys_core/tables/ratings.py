@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 
@@ -11,11 +10,11 @@ from recsys_core.data.catalog import Catalog
 from recsys_core.data.dataset import Dataset, Pairs
 from recsys_core.data.duplicates import without_duplicates
 from recsys_core.data.ids import Ids
-from recsys_core.data.notes import ColumnUse, Notes
+from recsys_core.data.notes import Notes
 from recsys_core.data.splits import still_unrated
 from recsys_core.runtime.errors import BadValue, Option, RecsysError, unknown
 from recsys_core.tables import codes, columns, embedded, names, sides, summary
-from recsys_core.tables.descriptions import Description, build_catalog
+from recsys_core.tables.descriptions import build_catalog
 from recsys_core.tables.gathering import Gathered, by_first_appearance, gather, place_of
 from recsys_core.tables.options import ReadOptions
 from recsys_core.tables.roles.assigning import assign, carried_over
@@ -38,19 +37,18 @@ def table_ratings(table: Table, options: ReadOptions, beside: Sequence[sides.Sid
     )
     counts = _counts(table, read)
     not_rated = _not_rated(table, roles, counts, options)
-    ids = {"user": read.users, "item": read.items}
     id_names = {role: own_uses[roles[role].columns[0]].column for role in PAIR}
-    joined = [_join(side, ids, id_names, features) for side in beside]
-    described = [column for _, found in joined for column in found]
+    sides.join(beside, read, id_names, features)
+    described = [column for side in beside for column in side.described]
     described += embedded.describe(read, wanted, roles, own_uses)
-    all_uses = [*own_uses, *(use for listed, _ in joined for use in listed)]
+    all_uses = [*own_uses, *(use for side in beside for use in side.uses)]
     for name in set(features) - {
         names.plain(c.use.column) for c in described if c.role == "feature"
     }:
         raise unknown("feature", name, {use.column for use in all_uses if not use.role})
     data = _dataset(table, roles, read, counts, not_rated)
     catalog = build_catalog(data.catalog.users, data.catalog.items, described)
-    notes = summary.with_sides(data.notes, beside, joined, read.items)
+    notes = summary.with_sides(data.notes, own_uses, beside, read.items)
     return replace(
         data, catalog=catalog, bounds=options.bounds, notes=replace(notes, columns=all_uses)
     )
@@ -108,19 +106,6 @@ def _not_rated(
         place = place_of(table, field, lambda column: columns.ratings(column) == stray)
         raise RecsysError(f"{place}: {error}") from error
     return found
-
-
-def _join(
-    side: sides.SideTable, ids: dict[str, Ids], id_names: dict[str, str], features: list[str]
-) -> tuple[list[ColumnUse], list[Description]]:
-    """A table that nobody named never stops the ratings from being read."""
-    try:
-        return sides.join(side, ids, id_names, features)
-    except RecsysError as error:
-        if side.side:
-            raise
-        cause = str(error).removeprefix(side.table.name).lstrip(":, ")
-        return [ColumnUse(Path(side.table.name).name, "", None, f"cannot be read: {cause}")], []
 
 
 def _dataset(

@@ -1,146 +1,115 @@
-"""Side tables, each joined to the users or the items on the column that covers the most ids."""
+"""Side tables, and what each of their columns says of the users or the items."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import NamedTuple
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 
-from recsys_core.data.ids import Ids
 from recsys_core.data.notes import ColumnUse
 from recsys_core.runtime.errors import RecsysError
-from recsys_core.tables import names, values
+from recsys_core.tables import joining, names
 from recsys_core.tables.columns import Coded
 from recsys_core.tables.descriptions import MAY_LEAK, Description
+from recsys_core.tables.gathering import Gathered
 from recsys_core.tables.roles.choice import PAIR
-from recsys_core.tables.roles.evidence import Sample
 from recsys_core.tables.roles.fields import uses
 from recsys_core.tables.table import Table
 
 
-@dataclass(frozen=True)
+@dataclass
 class SideTable:
     """A table that describes the `item` or the `user` side or, with None, is only to be tried."""
 
     table: Table
     side: str | None = None
+    uses: list[ColumnUse] = field(default_factory=list)
+    """Once it is joined: what becomes of each column."""
+    described: list[Description] = field(default_factory=list)
 
 
 def join(
-    given: SideTable, ids: Mapping[str, Ids], id_names: Mapping[str, str], features: Sequence[str]
-) -> tuple[list[ColumnUse], list[Description]]:
-    """What becomes of each column, and those that describe ids.
+    tables: Sequence[SideTable],
+    read: Gathered,
+    id_names: Mapping[str, str],
+    features: Sequence[str],
+) -> None:
+    """Fill in each table's `uses` and `described`.
 
     `id_names` has the names of the ratings' own id columns, and `features` those asked for.
     """
-    table, listed = given.table, uses(given.table, {})
-    header = table.header if table.has_names and table.header else None
-    sides = [given.side] if given.side else _possible_sides(table, header)
-    cells = _columns(table) if sides else []
-    if given.side and not cells:
-        raise RecsysError(f"{table.name}: the file has no rows. Fill it or remove it.")
+    keyed = [(given, *found) for given in tables if (found := _keyed(given, read, id_names))]
+    for side in PAIR:
+        rivals = [own for own in keyed if own[1].side == side]
+        # Any table with numbered rows covers numbered ids. One such is used only as a last resort.
+        certain = [own for own in rivals if own[1].certain]
+        titled = [own for own in rivals if "title" in map(names.plain, own[0].table.header or ())]
+        likeliest = sorted(titled or rivals, key=lambda own: -own[1].share)[:1]
+        for given, key, cells in certain or likeliest:
+            given.uses = uses(given.table, {})
+            given.uses[key.at].role = side
+            given.uses[key.at].reason = f"its values cover the most {side}s"
+            given.described = list(_described(given, key, cells, id_names[side], features))
+
+
+def _keyed(
+    given: SideTable, read: Gathered, id_names: Mapping[str, str]
+) -> tuple[joining.Key, list[Coded]] | None:
+    """A table that nobody named never stops the ratings from being read."""
+    table, ids = given.table, {"user": read.users, "item": read.items}
+    why = "its table describes neither the users nor the items"
+    try:
+        sides = [given.side] if given.side else joining.possible_sides(table)
+        cells = _columns(table) if sides else []
+    except RecsysError as error:
+        if given.side:
+            raise
+        sides = []
+        why = f"its table cannot be read: {str(error).removeprefix(table.name).lstrip(':, ')}"
+    given.uses = [ColumnUse(use.file, use.column, None, why) for use in uses(table, {})]
     keys = [
-        _best_key(cells, header, side, ids[side], id_names[side], bool(given.side))
-        for side in sides
-        if cells
+        joining.best_key(table, cells, s, ids[s], id_names[s], named=bool(given.side))
+        for s in sides
     ]
-    if not (found := [key for key in keys if key]):
-        for use in listed:
-            use.reason = "its table describes neither the users nor the items"
-        return listed, []
-    _, side, key, labels = max(found)
-    listed[key].role, listed[key].reason = side, f"its values cover the most {side}s"
-    # Without a header, the item's title and genres follow its id, if they are words.
-    places = (
-        dict(zip((key + 1, key + 2), ("title", "genres"), strict=True)) if side == "item" else {}
-    )
-    described = []
-    for at, (use, column) in enumerate(zip(listed, cells, strict=True)):
-        role = "feature" if names.plain(use.column) in features else None
-        if not header:
-            role = places.get(at) if _has_words(column) else None
-        if at == key and names.strength(use.column, "title"):
-            use = ColumnUse(use.file, use.column)
-        elif at == key or (not role and (not header or names.is_nameless(header[at]))):
-            continue
-        if role or side == "user" or _may_describe_items(use.column, column, id_names[side]):
-            described.append(
-                Description(side, use, dict(zip(labels, column.texts(), strict=True)), role)
-            )
-        elif not _has_words(column):
-            use.reason = MAY_LEAK
-    return listed, described
-
-
-def _possible_sides(table: Table, header: list[str] | None) -> list[str]:
-    """What a table that nobody named could describe, by its header and its first rows."""
-    named = [s for s in PAIR if any(names.strength(n, s) >= names.LIKELY for n in header or ())]
-    if len(named) == 2:
-        return []  # it may hold held-out ratings
-    sample = Sample(table)
-    if not any(sample[at].distinct >= 0.9 * len(sample[at].codes) > 0 for at in range(len(sample))):
-        return []
-    described = set(map(names.role_of, header or ()))
-    personal = described & set(names.ATTRIBUTES)
-    titled = not header or any(names.strength(name, "title") >= names.PLAIN for name in header)
-    return named or (
-        ["user"] if personal else ["item"] if titled or "genres" in described else list(PAIR)
-    )
+    key = max(filter(None, keys), key=lambda own: (own.certain, own.share), default=None)
+    if not key or (not given.side and joining.holds_pairs(table, cells, key, read)):
+        return None
+    return key, cells
 
 
 def _columns(table: Table) -> list[Coded]:
     parts = [list(map(Coded.of, part.columns(range(table.width)))) for part in table.parts()]
     cells = [Coded.joined(column) for column in zip(*parts, strict=True)]
-    return cells if not all(column.blank().all() for column in cells) else []
+    if all(column.blank().all() for column in cells):
+        raise RecsysError(f"{table.name}: the file has no rows. Fill it or remove it.")
+    return cells
 
 
-class _Key(NamedTuple):
-    """A column that a table could be joined on. The greatest is the best."""
-
-    share: float
-    """Of the side's ids, that it covers."""
-    side: str
-    at: int
-    labels: list[str]
-
-
-def _best_key(
-    cells: list[Coded], header: list[str] | None, side: str, ids: Ids, id_name: str, named: bool
-) -> _Key | None:
-    """The column that covers the most ids. Unless the table was `named`, it must fit well."""
-    wanted, own = set(ids.labels), header or [""]
-    by_name = [_key_strength(name, side, id_name) for name in own]
-    keys: list[_Key] = []
-    for at in sorted(range(len(own)), key=lambda at: -by_name[at]):
-        if any(key.share == 1 for key in keys):
-            break
-        if not values.are_clean_ids(labels := cells[at].texts()):
-            labels = list(map(values.id_in_table, labels))
-        unique = len(set(labels)) >= 0.9 * sum(map(bool, labels))
-        # Small numbers overlap by chance, so a count or another thing's id is never the key.
-        numbers = (
-            header and not by_name[at] and all(label.isdigit() for label in labels[:100] if label)
-        )
-        other_id = names.is_id(own[at]) and unique and (named or any(by_name))
-        first = named and not keys and not names.is_nameless(own[at]) and not any(by_name)
-        if (unique or named) and (not numbers or other_id or first):
-            keys.append(_Key(len(wanted.intersection(labels)) / len(wanted), side, at, labels))
-    # Nearly as many is a tie, as a catalogue often lacks a few items. The best name is first.
-    most = max((key.share for key in keys), default=0)
-    if not (best := next((key for key in keys if key.share >= 0.9 * most), None)) or named:
-        return best
-    sure = by_name[best.at] >= names.LIKELY or best.share >= 0.5 or not best.labels[0].isdigit()
-    return best if sure and best.share else None
+def _described(
+    given: SideTable, key: joining.Key, cells: list[Coded], id_name: str, features: Sequence[str]
+) -> Iterator[Description]:
+    header = given.table.header if given.table.has_names else None
+    for at, (use, column) in enumerate(zip(given.uses, cells, strict=True)):
+        worded, role = bool(column.matches(r"\pL").any()), None
+        worded_item = worded and key.side == "item"
+        if at == key.at:
+            use, wanted = ColumnUse(use.file, use.column), bool(names.strength(use.column, "title"))
+        elif not header:  # the item's title and genres follow its id
+            role = {1: "title", 2: "genres"}.get(at) if worded_item else None
+            wanted = bool(role)
+        elif names.plain(use.column) in features:
+            role, wanted = "feature", True
+        elif worded_item and names.words(use.column) == (names.noun(header[key.at]),):
+            role, wanted = "title", True  # as `Movie` beside `MovieID`
+        else:
+            wanted = not names.is_nameless(header[at]) and (
+                key.side == "user" or _of_items(use.column, column, id_name)
+            )
+            use.reason = use.reason if worded else MAY_LEAK
+        if wanted:
+            yield Description(
+                key.side, use, dict(zip(key.labels, column.texts(), strict=True)), role
+            )
 
 
-def _key_strength(name: str, side: str, id_name: str) -> int:
-    same, bare = names.plain(name) == names.plain(id_name) != "", names.words(name) == ("id",)
-    return 100 * same + names.strength(name, side) + 5 * bare
-
-
-def _has_words(column: Coded) -> bool:
-    return bool(column.matches(r"\pL").any())
-
-
-def _may_describe_items(name: str, column: Coded, id_name: str) -> bool:
+def _of_items(name: str, column: Coded, id_name: str) -> bool:
     """Whether it is named as a title, a year or genres, or has as few values as 0 and 1 have."""
     named = names.is_title_of(name, id_name) or names.role_of(name) in ("year", "genres")
     return named or (len(column.distinct) <= 5 and not names.strength(name, "title"))

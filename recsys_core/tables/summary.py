@@ -13,12 +13,12 @@ from recsys_core.data.notes import ColumnUse, Notes
 from recsys_core.data.scale import even_steps
 from recsys_core.runtime.errors import quoted
 from recsys_core.runtime.feedback import plural
-from recsys_core.tables.descriptions import Description
 from recsys_core.tables.roles.fields import Field, Roles
 from recsys_core.tables.sides import SideTable
 from recsys_core.tables.table import Table
 
 _ROLES = ("user", "item", "rating", "time")
+_DESCRIBING = ("title", "year", "genres", "feature")
 
 
 def of_ratings(table: Table, roles: Roles, data: Dataset, levels: list[float], coded: int) -> Notes:
@@ -50,21 +50,19 @@ def of_pairs(table: Table, roles: Roles, count: int) -> Notes:
 
 
 def with_sides(
-    notes: Notes,
-    tables: Sequence[SideTable],
-    joined: Sequence[tuple[list[ColumnUse], list[Description]]],
-    items: Ids,
+    notes: Notes, own: Sequence[ColumnUse], tables: Sequence[SideTable], items: Ids
 ) -> Notes:
-    """The notes, with what each side table gave. One that was named and gave nothing is told of."""
-    summary, remarks = notes.summary, list(notes.remarks)
-    for given, (uses, described) in zip(tables, joined, strict=True):
-        name, used = Path(given.table.name).name, [c for c in described if c.use.role]
+    """The notes, with what described the ids, or that a table named for that gave nothing."""
+    clauses, remarks = [notes.summary], list(notes.remarks)
+    clauses += [f"{use.role} from {quoted(use.column)}" for use in own if use.role in _DESCRIBING]
+    for given in tables:
+        name, used = Path(given.table.name).name, [c for c in given.described if c.use.role]
         if given.side == "item" and all(c.texts.keys().isdisjoint(items.labels) for c in used):
             remarks.append(f"{name} gives no title, year or genre for any rated item")
-        elif gave := dict.fromkeys(use.role for use in uses if use.role not in (None, *_ROLES)):
-            encoding = f" ({own})" if (own := given.table.encoding()) else ""
-            summary += f"; {', '.join(map(str, gave))} from {name}{encoding}"
-    return replace(notes, summary=summary, remarks=remarks)
+        elif gave := [role for role in _DESCRIBING if any(c.use.role == role for c in used)]:
+            encoding = f" ({found})" if (found := given.table.encoding()) else ""
+            clauses.append(f"{', '.join(gave)} from {name}{encoding}")
+    return replace(notes, summary="; ".join(clauses), remarks=remarks)
 
 
 def _notes(table: Table, roles: Roles, facts: list[str], notes: Notes) -> Notes:
