@@ -17,7 +17,7 @@ ITEM_ROLES = ("title", "year", "genres")
 _ENDING_YEAR = re.compile(r"\((\d{4})(?:[-–]\d{0,4})?\)(?:\s*\(\D*\))?\s*$")
 _YEAR = re.compile(r"\b(\d{4})\b")
 _LISTED_NAME = re.compile(r"""["']name["']: *["'](.+?)["'] *[,}]""")
-_QUANTITY = re.compile(r"[-+$€£]?[\d.,/]*\d(e[-+]?\d+)? ?(%|[^\W\d]+)?")
+_QUANTITY = re.compile(r"[-+$€£]?[.,]?\d.*|[★⭐☆½*]+")
 _FLAGS = {"0": False, "1": True, "": False, "false": False, "true": True}
 _AGE_BANDS = (0, 18, 25, 35, 45, 50, 56)  # MovieLens's own
 _MOST_VALUES, _BANDS = 100, 10
@@ -143,6 +143,6 @@ def _coarse(name: str, column: Description) -> dict[str, str]:
 
 
 def _is_numeric(column: Description) -> bool:
-    """Whether its values are mostly numbers, also with a unit, as in `12 likes` or `85%`."""
+    """Whether its values mostly start with a number, as `12 likes` and `85%` do, or are stars."""
     texts = [text for text in dict.fromkeys(column.texts.values()) if not is_missing(text)][:500]
     return 2 * sum(bool(_QUANTITY.fullmatch(text)) for text in texts) > len(texts)

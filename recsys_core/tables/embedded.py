@@ -73,6 +73,8 @@ def _distinct(column: Coded) -> tuple[list[str], Array]:
 
 def _side(read: Gathered, value: Array, role: str, *, stated: bool) -> str | None:
     """Whose the column is. Where too few ids repeat to show that, it must have been `stated`."""
+    # A feature that is blank in some of an id's rows varies too.
+    value = value if role == "title" else value + 1
     owners = {"item": read.item, "user": read.user}
     sides = (
         ["user"]

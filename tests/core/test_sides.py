@@ -141,3 +141,38 @@ def test_it_is_caught_even_where_no_item_is_rated_twice(noise):
 def test_a_title_may_be_spelt_two_ways_for_a_few_items():
     respelt = FRAME.title.where(FRAME.index != len(FRAME) - 1, "A slip")
     assert titles(recsys_core.load(RATINGS.assign(title=respelt))) == dict(FILMS.to_numpy())
+
+
+@pytest.mark.parametrize(
+    "others",
+    [
+        {"warehouses": pd.DataFrame({"id": range(1, 9), "name": list("abcdefgh")})},
+        {"customers": pd.DataFrame({"id": range(1, 31), "name": [f"P {n}" for n in range(30)]})},
+    ],
+    ids=["of something else", "of the users"],
+)
+def test_a_table_whose_numbers_only_overlap_the_items_gives_no_titles(write, others):
+    assert titles(recsys_core.load(folder(write, ratings=RATINGS, **others))) == {}
+    path = folder(write, films=FILMS.rename(columns={"item": "id", "title": "name"}))
+    assert titles(recsys_core.load(path)) == dict(FILMS.to_numpy())
+
+
+def test_a_table_of_the_rated_pairs_is_no_side_table_under_another_name(noise, write):
+    once = noise.drop_duplicates("item")
+    verdicts = once.assign(rating=np.where(once.rating > 3, "good", "bad"))
+    verdicts = verdicts.set_axis(["author_id", "item", "category"], axis=1)
+    assert recsys_core.load(folder(write, ratings=once, more=verdicts)).catalog.genres.names == []
+
+
+@pytest.mark.parametrize(
+    ("name", "spelt"), [("likes_this_year", "{}"), ("history", "{} films liked"), ("fan", "{}*")]
+)
+def test_a_total_of_ratings_is_no_feature_however_it_is_spelt(noise, write, name, spelt):
+    liked = (noise.rating > 3).groupby(noise.user).sum().map(spelt.format)
+    path = folder(write, ratings=noise, users=liked.rename(name).reset_index())
+    assert recsys_core.load(path).catalog.attributes.names == []
+
+
+def test_a_column_filled_only_for_good_ratings_is_no_feature():
+    marked = RATINGS.assign(genre=np.where(RATINGS.rating > 3, "favourite", ""))
+    assert recsys_core.load(marked).catalog.genres.names == []
