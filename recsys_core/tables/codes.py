@@ -37,7 +37,9 @@ def find_codes(counts: dict[float, int]) -> list[float]:
         return []
     # A few ratings can leave wide gaps in a real scale, but seldom beside these numbers.
     usual = [level for level in apart if level <= 0 or set(f"{level:g}") <= {"9", "."}]
-    codes = [x for x in apart if counts[x] > 1 and (x in usual or sum(rest.values()) >= 30)]
+    low, high = min(rest), max(rest)
+    unusual = [x for x in apart if x - high > 2 * (high - low) and sum(rest.values()) >= 30]
+    codes = [level for level in {*usual, *unusual} if counts[level] > 1]
     return sorted(codes + [0.0] * _zero_dwarfs(rest))
 
 
@@ -55,9 +57,9 @@ def check_strays(counts: dict[float, int], bounds: list[float], *, repeated: boo
     for stray in strays:
         wider = f"{min(scale[0], stray):g}:{max(scale[-1], stray):g}"
         raise BadValue(
-            f"the rating {stray:g} is off the scale of {scale[0]:g} to {scale[-1]:g}. Correct it, "
-            f'or give {Option("missing", f"{stray:g}")} if it means "not rated", or admit it with '
-            f"{Option('scale', wider)}.",
+            f"the rating {stray:g} is off the others' scale of {scale[0]:g} to {scale[-1]:g}. "
+            f'Correct it, or give {Option("missing", f"{stray:g}")} if it means "not rated", '
+            f"or admit it with {Option('scale', wider)}.",
             repr(stray),
         )
 
@@ -70,7 +72,7 @@ def _cut_off(counts: dict[float, int]) -> list[float]:
             continue
         low, high, span = levels[:below], levels[len(levels) - above :], rest[-1] - rest[0]
         far_above = not high or high[0] - rest[-1] > span * (3 if high[1:] else 1)
-        far_below = not low or (low[-1] <= 0 and rest[0] - low[-1] > span * (3 if low[1:] else 1))
+        far_below = not low or (low[-1] <= 0 and rest[0] - low[-1] > span)
         negative = (
             len(low) == 1 and low[0] < 0 and (rest[0] > 0 or (rest[0] == 0 and rest[-1] >= 5))
         )
@@ -92,7 +94,11 @@ def _zero_dwarfs(counts: dict[float, int]) -> bool:
 
 def _strays(counts: dict[float, int]) -> list[float]:
     levels = list(counts)
-    for apart in filter(None, (_cut_off(counts), levels[-1:], levels[:1] * (levels[0] <= 0))):
+    repeated = [level for level in levels if counts[level] > 2]
+    above = [level for level in levels if repeated and level > repeated[-1]]
+    for apart in filter(
+        None, (_cut_off(counts), above, levels[-1:], levels[:1] * (levels[0] <= 0))
+    ):
         rest = [level for level in levels if level not in apart]
         if len(rest) < 2 or (steps := even_steps(np.array(rest))) is None:
             continue
@@ -104,8 +110,14 @@ def _strays(counts: dict[float, int]) -> list[float]:
             far = gap > len(steps) - 1 or level < 0 < end
             near = len(rest) > 2 and counts[end] >= (20 if gap > 1.5 else 1000)
             shown = total >= 20 if far else near
-            if len(steps) + gap > 2 * MOST_LEVELS or (counts[level] == 1 and shown):
+            rare = counts[level] == 1 or (far and total >= 100 * counts[level])
+            if len(steps) + gap > 2 * MOST_LEVELS or (rare and shown):
                 found.append(level)
         if found:
             return found
+    # One that lies between the steps, as 4.7 does among whole stars, would make the scale uneven.
+    once = [level for level in levels if counts[level] == 1]
+    if len(once) == 1 and sum(counts.values()) >= 100 and even_steps(np.array(levels)) is None:
+        rest = [level for level in levels if level not in once]
+        return once if len(rest) > 2 and even_steps(np.array(rest)) is not None else []
     return []

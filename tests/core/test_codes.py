@@ -26,6 +26,7 @@ def table(counts):
         (STARS | {-99: 5, 999: 2}, [-99, 999]),
         (STARS | {98: 3, 99: 6}, [98, 99]),
         (STARS | {9: 12}, [9]),
+        (STARS | {-9: 4, -8: 7}, [-9, -8]),
         (SLIDER | {99: 30}, [99]),
         (TEN | {0: 200}, [0]),
         (dict.fromkeys(range(1, 6), 20) | {0: 150}, [0]),
@@ -116,3 +117,14 @@ def test_a_stated_scale_sets_the_ends_that_the_data_lacks():
 @pytest.mark.parametrize("option", ["--missing", "--scale", "--separator", "--encoding", "--rows"])
 def test_a_bad_option_is_refused(cli, option):
     assert cli("build", option, "what").refused(option, "what")
+
+
+@pytest.mark.parametrize("strays", [{4.7: 1}, {10: 2}, {44: 1, 55: 1}])
+def test_a_rating_between_the_steps_or_a_few_far_off_are_refused(strays):
+    with pytest.raises(RecsysError, match="off the others' scale of 1 to 5"):
+        recsys_core.load(table(STARS | strays))
+
+
+def test_a_scale_with_widening_steps_loses_nothing():
+    data = recsys_core.load(table({1: 40, 2: 40, 4: 40, 8: 40}))
+    assert (len(data), data.scale.high) == (160, 8)
