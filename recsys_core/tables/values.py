@@ -26,8 +26,11 @@ _WORDED_RATING = re.compile(
     re.IGNORECASE,
 )
 _EXPONENT = re.compile(r"(\d(?:[.,]\d+)?)e\+(\d\d)")
-_FRACTION = re.compile(r":\d\d[.,](\d+)|^\s*\d{9,10}[.,](\d+)\s*$|^\s*\d{10}(\d{3,9})(?:\.0)?\s*$")
+_FRACTION = re.compile(
+    r":\d\d[.,](\d+)|^\s*\d{9,10}[.,](\d+)\s*$|^\s*\d{10}((?:\d{3}){1,3})(?:\.0)?\s*$"
+)
 _SCRIPT_ZONE = re.compile(r"(?:GMT|UTC)([-+])(\d\d?):?(\d\d)?( \(.*\))?$")
+_COMPACT = re.compile(r"(19|20)\d{12}")  # 20051219103000, which no epoch within the limits is
 _ISO = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d)?)?")
 _DAY_AND_MONTH = re.compile(r"(\d\d?)([-/.]) ?(\d\d?)\2 ?(\d{4}|\d\d)\b\.?,?(.*)")
 _EARLIEST, LATEST = -2_208_988_800, 7_258_118_400  # the years 1900 and 2200
@@ -191,7 +194,7 @@ class Clock:
         for text in distinct:
             if _ISO.fullmatch(text):
                 iso.append(text)
-            elif NUMBER.fullmatch(text.strip()):
+            elif NUMBER.fullmatch(text.strip()) and not _COMPACT.fullmatch(text):
                 numeric.append(text)
             elif not is_missing(text):
                 spelt.append(text)

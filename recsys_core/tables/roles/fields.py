@@ -91,9 +91,24 @@ def with_time_of_day(date: Field, clock: int) -> Field:
     return Field((*date.columns, clock), "the date and the time of day", joined)
 
 
+def with_gaps_filled(time: Field, other: int) -> Field:
+    """A time whose blanks are taken from another column."""
+
+    def filled(first: pa.Array, second: pa.Array) -> pa.Array:
+        return pc.if_else(pc.match_substring_regex(first, r"\d"), first, second)
+
+    return Field((*time.columns, other), "its name; the later column fills its gaps", filled)
+
+
 def pair_in_one_cell(header: Sequence[str], sample: Sample) -> dict[str, Field]:
     """The user and the item from a column of cells such as `r44_c1`, if there is just one."""
-    fits = [at for at in range(len(header)) if sample[at].share(_PAIR) == 1]
+    # `2019-4` is a month, so without letters in its cells, the column must be named as an id.
+    ids = [names.is_id(n) or any(names.strength(w, "user") for w in names.words(n)) for n in header]
+    fits = [
+        at
+        for at, own in enumerate(ids)
+        if sample[at].share(("" if own else "(?=[A-Za-z])") + _PAIR) == 1
+    ]
     if len(fits) != 1 or not (match := re.fullmatch(_PAIR, sample[fits[0]].some[0])):
         return {}
     first = match[1].lower() or (*names.words(header[fits[0]]), "")[0]

@@ -26,6 +26,10 @@ def take_named(choice: Choice) -> None:
     field = choice.only("time", strongest(_distinct(choice, rivals)), "its name and its dates")
     if field and clocks and not (sample[field.columns[0]].times % DAY).any():
         field = fields.with_time_of_day(field, clocks[0])
+    elif field and (
+        fuller := [at for at in rivals if sample[at].filled > sample[field.columns[0]].filled]
+    ):
+        field = fields.with_gaps_filled(field, max(fuller, key=rivals.__getitem__))
     choice.take("time", field)
 
 
