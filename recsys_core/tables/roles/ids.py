@@ -4,7 +4,7 @@ from recsys_core.tables import names
 from recsys_core.tables.names import LESSER, PLAIN
 from recsys_core.tables.roles import fields
 from recsys_core.tables.roles.choice import PAIR, Choice, Rivals, preferring, strongest
-from recsys_core.tables.roles.evidence import FEWEST_ROWS
+from recsys_core.tables.roles.evidence import FEWEST_ROWS, Values
 
 
 def take_named(choice: Choice) -> None:
@@ -14,9 +14,11 @@ def take_named(choice: Choice) -> None:
         if len(rivals := choice.named(role, LESSER)) > 1:
             rivals = preferring(rivals, lambda at: sample[at].is_full)
             if sum(strength >= names.NEARLY_PLAIN for strength in rivals.values()) > 1:
-                rivals = preferring(rivals, lambda at: not sample[at].is_counter)
+                rivals = preferring(rivals, lambda at: not _is_the_rows_own(choice, at))
             # Only the role's own word outranks another name of the same grade.
             rivals = _finest(choice, strongest(rivals, slack=2), unshown=True)
+        if role == "item" and len(rivals) == 1 and max(rivals.values()) < names.LIKELY:
+            rivals = _finer_titles(choice, *rivals) or rivals
         choice.take(role, choice.only(role, rivals, "its name"))
     if len(choice.settled & set(PAIR)) < 2:
         both = fields.pair_in_one_cell(choice.header, sample)
@@ -28,25 +30,50 @@ def take_named(choice: Choice) -> None:
 def take_unnamed(choice: Choice) -> None:
     """Take the one column left that can be the item, and then the one that can be the user."""
     sample, header = choice.sample, choice.header
+    bare = [at for at in choice.free() if names.words(header[at]) == ("name",)]
+    if not choice.settled & set(PAIR) and bare and sample[bare[0]].repeats:
+        choice.take(
+            "item", choice.only("item", choice.named("title", PLAIN), "the only title", True)
+        )
     for role, other in (("item", "user"), ("user", "item")):
-        titles = choice.named("title")
-        if role in choice.settled or not (other in choice.found or titles):
-            continue  # with neither named, nothing would say which is which
-        rivals = {at: 0 for at in choice.free() if _could_be(choice, at, role)}
-        if owner := choice.values(other):
-            rivals = {at: 0 for at in rivals if not sample[at].fixed_for(owner)}
-        elif role == "item":
-            rivals = {at: 0 for at in rivals if titles.get(at, 0) >= PLAIN}
+        # With neither named, nothing would say which is which.
+        if role in choice.settled or not (owner := choice.values(other)):
+            continue
+        free = {at: 0 for at in choice.free() if _goes_with(sample[at], owner, header[at], role)}
+        rivals = {at: 0 for at in free if _could_be(choice, at, role)}
+        if not rivals and role == "item" and len(choice.free()) == 1:
+            rivals = {at: 0 for at in free if names.is_id(header[at]) or not sample[at].is_numeric}
         if "rating" not in choice.settled:
             rivals = preferring(rivals, lambda at: not sample[at].is_scale)
         rivals = preferring(rivals, lambda at: names.is_id(header[at]))
         rivals = preferring(rivals, lambda at: names.strength(header[at], role))  # noqa: B023
         if all(sample[at].filled >= FEWEST_ROWS for at in rivals):
-            rivals = preferring(rivals, lambda at: sample[at].distinct < sample[at].filled)
+            rivals = preferring(rivals, lambda at: sample[at].repeats)
             rivals = _finest(choice, rivals, unshown=False)
         elif len(rivals) > 1:
             continue
         choice.take(role, choice.only(role, rivals, "the only column left that can be", True))
+
+
+def _is_the_rows_own(choice: Choice, at: int) -> bool:
+    own, vague = choice.sample[at], names.plain(choice.header[at]) in ("uid", "pid")
+    return own.is_counter or (vague and own.filled >= 100 and not own.repeats)
+
+
+def _finer_titles(choice: Choice, at: int) -> Rivals:
+    """Beside an artist or a store, a title that repeats and differs within them is the item."""
+    sample, titles = choice.sample, strongest(choice.named("title", PLAIN))
+    finer = (own for own in titles if sample[own].fixed_for(sample[at]) is False)
+    return {
+        own: 0 for own in finer if sample[own].repeats and not names.is_prose(choice.header[own])
+    }
+
+
+def _goes_with(own: Values, owner: Values, name: str, role: str) -> bool:
+    """Whether it may differ within the other id. A user without a name must be shown to."""
+    fixed = own.fixed_for(owner)
+    unshown = role == "item" or own.filled < FEWEST_ROWS or names.is_id(name)
+    return fixed is False or (fixed is None and unshown)
 
 
 def _finest(choice: Choice, rivals: Rivals, *, unshown: bool) -> Rivals:
@@ -72,9 +99,10 @@ def _could_be(choice: Choice, at: int, role: str) -> bool:
     if other or names.is_row_id(name) or names.strength(name, "rating") or not own.filled:
         return False
     if names.strength(name, "title"):  # a bare `name` that repeats may be anyone's
-        return role == "item" or (names.words(name) == ("name",) and own.distinct < own.filled)
+        return role == "item" or (names.words(name) == ("name",) and own.repeats)
     if names.is_id(name):
-        return not own.is_counter
+        bare = names.words(name) == ("id",)
+        return not own.is_counter and (own.repeats or not bare)
     if own.filled < FEWEST_ROWS and role == "item" and names.is_prose(name):
         return True  # too few rows to show that it is prose, so it stays a rival
     fractions = own.is_numeric and bool((own.numbers % 1).any())

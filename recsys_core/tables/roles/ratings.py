@@ -9,6 +9,8 @@ from recsys_core.tables.roles.evidence import FEWEST_ROWS
 def take_plain(choice: Choice) -> None:
     """Take the column that is plainly named as a rating, unless that is the item's average."""
     named, plain = choice.named("rating", LIKELY), choice.named("rating", NEARLY_PLAIN)
+    if len(plain) == 1 and _describes_the_item(choice, *plain):
+        return
     if len(named) < 2 or not plain:
         choice.take("rating", choice.only("rating", plain, "its name"))
         return
@@ -25,9 +27,14 @@ def take_scale(choice: Choice) -> None:
         name, own = choice.header[at], choice.sample[at]
         if (strength := names.strength(name, "rating")) >= LIKELY:
             return own.is_numeric and choice.varies(at)
+        if not strength and names.mentions_rating(name) and not names.is_id(name):
+            owners = filter(None, map(choice.values, ("user", "item")))
+            return own.has_steps and all(own.fixed_for(owner) is False for owner in owners)
         if not strength and (names.is_id(name) or names.is_measure(name) or names.has_role(name)):
             return False
-        return could_be_rating(choice, at) or bool(strength and own.is_scale and own.distinct == 1)
+        if strength:
+            return own.is_scale and not own.falls_like_a_count and choice.varies(at)
+        return could_be_rating(choice, at)
 
     if "rating" not in choice.settled:
         rivals = list(filter(fits, choice.free()))
@@ -36,10 +43,23 @@ def take_scale(choice: Choice) -> None:
 
 
 def could_be_rating(choice: Choice, at: int) -> bool:
-    """By its values alone."""
+    """By its values alone. Prices and hours have fractions, but neither steps nor a sign."""
     own = choice.sample[at]
     differs = own.distinct > 1 or own.filled < FEWEST_ROWS
-    return own.is_scale and differs and not own.is_counter and choice.varies(at)
+    if not (own.is_scale and differs) or own.is_counter or own.falls_like_a_count:
+        return False
+    rating_like = own.has_steps or own.levels[0] < 0 or not (own.levels % 1).any()
+    return bool(rating_like) and choice.varies(at)
+
+
+def _describes_the_item(choice: Choice, at: int) -> bool:
+    """As a hotel's stars do: they differ only between items, while another scale varies."""
+    own, item = choice.sample[at], choice.values("item")
+    others = (other for other in choice.free() if not names.is_id(choice.header[other]))
+    return bool(item and own.distinct > 1 and own.fixed_for(item)) and any(
+        could_be_rating(choice, other) and not names.is_measure(choice.header[other])
+        for other in others
+    )
 
 
 def _likeliest(choice: Choice, rivals: Rivals) -> Rivals:
