@@ -202,3 +202,48 @@ def test_inspect_shows_how_far_it_got_before_a_refusal(cli):
     result = cli("inspect", "-d", "log.csv")
     assert result.refused("no column is clearly the rating")
     assert [line.split()[2] for line in result.out.splitlines()[1:]] == ["user", "item", "time"]
+
+
+def test_a_hotels_own_stars_are_not_the_rating():
+    table = CLEAN.rename(columns={"rating": "satisfaction"}).assign(stars=CLEAN["item"] % 4 + 2)
+    assert_clean(loaded(table))
+
+
+@pytest.mark.parametrize("name", ["Preis", "nights", "shipping_days", "listen_cnt", "dwell"])
+def test_an_amount_is_known_by_its_name_or_by_how_its_counts_fall(name):
+    counts = np.resize([1] * 12 + [2] * 4 + [3, 3, 4, 7], len(CLEAN))
+    amounts = counts if name == "dwell" else CLEAN.rating
+    with pytest.raises(RecsysError, match="no column is clearly the rating"):
+        loaded(CLEAN[["user", "item"]].assign(**{name: amounts}))
+
+
+@pytest.mark.parametrize("name", ["Reviewer_Nationality", "Year_Month", "director"])
+def test_reviews_without_a_user_are_given_none(name):
+    cells = "2019-" + (CLEAN.user % 12 + 1).astype(str)
+    with pytest.raises(RecsysError, match="no column is clearly the user"):
+        loaded(CLEAN[["item", "rating"]].assign(**{name: cells}))
+
+
+def test_a_songs_title_is_the_item_and_not_its_artist():
+    songs = CLEAN.assign(item="Song " + CLEAN["item"].astype(str))
+    table = songs.rename(columns={"item": "title"}).assign(artist=CLEAN["item"] % 4)
+    pd.testing.assert_frame_equal(loaded(table), loaded(songs))
+
+
+def test_the_gaps_in_the_best_time_are_filled_from_the_next():
+    gaps = CLEAN.index % 3 == 0
+    added = WHEN.where(gaps, WHEN - pd.Timedelta(days=9))
+    assert_clean(loaded(CLEAN.drop(columns="time").assign(read_at=WHEN[~gaps], date_added=added)))
+
+
+def test_a_time_may_be_fourteen_digits():
+    assert_clean(loaded(CLEAN.assign(time=WHEN.dt.strftime("%Y%m%d%H%M%S"))))
+
+
+def test_the_numbers_that_pandas_gives_columns_are_no_rating():
+    assert_clean(loaded(CLEAN.set_axis(range(4), axis=1)))
+
+
+def test_doubled_separators_make_no_columns(write):
+    lines = CLEAN.iloc[:, :3].to_csv(index=False, header=False).replace(",", "\t\t")
+    assert_clean(recsys_core.load(write("t.txt", lines)).to_frame(), ("user", "item", "rating"))

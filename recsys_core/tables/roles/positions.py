@@ -36,9 +36,13 @@ def take_listed(choice: Choice, columns: str) -> None:
 
 def take_by_position(choice: Choice, needed: Sequence[str]) -> None:
     """Take user, item, rating and time, in that order unless the values speak against it."""
-    sample, columns = choice.sample, range(_index_columns(choice), choice.table.width)
-    while len(columns) > 2 and not sample[columns[-1]].filled:
-        columns = columns[:-1]
+    sample, columns = choice.sample, list(range(_index_columns(choice), choice.table.width))
+    # Doubled separators make empty columns, and a constant after the rating says nothing.
+    columns = columns[:2] + [at for at in columns[2:] if sample[at].filled]
+    if len(columns) > 3 and not sample[columns[1]].filled:
+        del columns[1]
+    while len(columns) > 3 and _is_padding(sample[columns[-1]]):
+        del columns[-1]
     if len(columns) < 2:
         return
     swapped = _item_first(choice, *columns[:2])
@@ -57,7 +61,7 @@ def take_by_position(choice: Choice, needed: Sequence[str]) -> None:
         choice.take("time", choice.only("time", dated, "it holds dates"))
     elif sample[rest[0]].is_dates and not (rest[1:] and sample[rest[1]].is_scale):
         choice.take("time", Field((rest[0],), "it holds dates"))
-    elif "rating" in needed or sample[rest[0]].is_numeric or not sample[rest[0]].filled:
+    elif "rating" in needed or sample[rest[0]].is_numeric:
         for role, at in zip(("rating", "time"), rest, strict=False):
             choice.take(role, Field((at,), "its place"))
     elif rest[1:] and sample[rest[1]].is_dates:
@@ -82,6 +86,7 @@ def _item_first(choice: Choice, first: int, second: int) -> bool:
     if "item" in looks[0] or "user" in looks[1]:
         return True
     coded = one.share(r"(?=.*[A-Z])(?=.*\d)[0-9A-Z-]{6,}") > 0.8 and not two.is_numeric
+    coded &= two.share(r".*\s.*") < 0.3  # words are titles
     if coded and one.filled >= FEWEST_ROWS and one.distinct < two.distinct:
         orders = (Option("columns", f"{a},{b},rating") for a, b in (PAIR, PAIR[::-1]))
         timed = choice.table.width - first == 4
@@ -98,11 +103,15 @@ def _share(own: Values, role: str) -> float:
     return own.share(_LOOKS[role]) + checked / max(len(own.some), FEWEST_ROWS)
 
 
-def _doubt(choice: Choice, columns: range) -> str | None:
+def _is_padding(own: Values) -> bool:
+    return own.filled > 1 and own.distinct == 1 and own.share("[01]") == 1
+
+
+def _doubt(choice: Choice, columns: list[int]) -> str | None:
     """Why the columns might not be user, item and rating after all."""
     sample, at = choice.sample, choice.found["rating"].columns[0]
     rating, pair = sample[at], [sample[own] for own in columns[:2]]
-    if rating.filled and not rating.is_scale:
+    if not rating.is_scale or (rating.falls_like_a_count and len(rating.levels) > 5):
         return "the third does not fit a rating scale"
     if (item := choice.values("item")) and rating.distinct > 2 and rating.fixed_for(item):
         return "the third is fixed for each item, as a price is"

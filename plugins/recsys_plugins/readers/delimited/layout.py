@@ -136,7 +136,12 @@ def _find_header(rows: Rows, width: int, columns: str | None) -> tuple[list[str]
         return sum(names.plain(cell) in given or names.is_label(cell) for cell in cells[:50])
 
     def is_header(cells: list[str]) -> bool:
-        counting = [cell.strip() for cell in cells] == ["", *map(str, range(width - 1))]
+        bare, numbers = [cell.strip() for cell in cells], list(map(str, range(width)))
+        # pandas numbers columns from 0. A row may read so too, but user 0 or 1 then follows.
+        first = bare == numbers and cells is rows[0][1] and len(rows) > 1
+        counting = bare == ["", *numbers[:-1]] or (
+            first and (width > 3 or rows[1][1][0] not in ("0", "1"))
+        )
         wide = len(cells) >= min(width - 1, used) and filled(cells) >= max(2, used - 2)
         return counting or (wide and (named(cells) > 1 or not _has_number(cells)))
 
