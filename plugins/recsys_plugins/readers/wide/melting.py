@@ -20,7 +20,9 @@ def melted(table: Table, sheet: Sheet, rows: str) -> Table:
     )
     header = ["user", "item", "rating"] if rows == "users" else ["item", "user", "rating"]
     long = replace(table, header=header, width=3, parts=partial(_parts, table, sheet), head=None)
-    return replace(long, unrated_are_seen=False, remarks=[remark])
+    return replace(
+        long, unrated_are_seen=False, remarks=[remark], codes=[0.0] * sheet.zero_is_blank
+    )
 
 
 @dataclass(frozen=True)

@@ -37,6 +37,8 @@ class Sheet:
     cells: list[int]
     row_ids: list[str]
     """Of the first rows."""
+    zero_is_blank: bool
+    """Whether no cell is blank, and 0 is commoner than each of several levels above it."""
 
     @property
     def column_ids(self) -> list[str]:
@@ -62,7 +64,10 @@ def find_sheet(table: Table, *, forced: bool) -> Sheet | None:
     cells = [at for at in range(table.width) if at != label and not _is_aside(at, header, grid)]
     if len(cells) > 2 and _counts_ratings(grid[:, cells[0]], grid[:, cells[1:]]):
         cells = cells[1:]
-    sheet = Sheet(header, skip, label, cells, [] if label is None else texts[:, label].tolist())
+    levels, counts = np.unique(grid[:, cells], return_counts=True)
+    zeros = len(levels) > 3 and levels[0] == counts.argmax() == 0 and np.isfinite(levels[-1])
+    row_ids = [] if label is None else texts[:, label].tolist()
+    sheet = Sheet(header, skip, label, cells, row_ids, bool(zeros))
     fits = len(cells) >= 2 and (forced or _is_plausible(sheet, grid))
     return sheet if fits else None
 
@@ -119,7 +124,7 @@ def _label(header: list[str] | None, grid: Array) -> int | None:
 
 
 def _is_worded(column: Array) -> bool:
-    return bool((column == _WORDS).mean() > 0.5)
+    return bool(2 * np.count_nonzero(column == _WORDS) > np.count_nonzero(~np.isnan(column)))
 
 
 def _is_aside(at: int, header: list[str] | None, grid: Array) -> bool:
@@ -129,7 +134,7 @@ def _is_aside(at: int, header: list[str] | None, grid: Array) -> bool:
     if not header[at] or re.fullmatch(TOTAL, header[at]) or "unnamed" in header[at].lower():
         return True
     attribute = names.is_label(header[at]) and names.role_of(header[at]) != "rating"
-    return at < _LEADING and (attribute or _is_worded(grid[:, at]))
+    return (at < _LEADING and attribute) or _is_worded(grid[:, at])
 
 
 def _counts_ratings(first: Array, rest: Array) -> bool:
@@ -151,6 +156,8 @@ def _is_plausible(sheet: Sheet, grid: Array) -> bool:
         return False
     if np.abs(levels[1:-1]).max(initial=0) > 100 or (few and any(map(_is_field, sheet.column_ids))):
         return False
+    if not sheet.header and np.count_nonzero(known.any(axis=0)) <= 4:
+        return False  # doubled separators
     if sheet.header and sheet.label is None and few and known.all():
         return False
     # The first two columns of a long table are ids: whole, never blank, and of many values.
@@ -166,7 +173,7 @@ def _is_field(name: str) -> bool:
 def _side(corner: str) -> str | None:
     """`users` or `items`, by the corner's first word of either kind, as in `user / movie`."""
     for part in re.split(r"[\\/]| x | by | vs ", corner) if not re.search(r"\d", corner) else ():
-        if names.strength(part, "user") >= names.NEARLY_PLAIN:
+        if names.strength(part, "user") >= names.NEARLY_PLAIN or "email" in names.words(part):
             return "users"
         if names.role_of(part) == "item" or names.strength(part, "title") >= names.PLAIN:
             return "items"
