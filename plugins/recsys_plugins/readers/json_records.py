@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 from pyarrow import json as arrow_json
 
-from recsys_core import Block, RecsysError, Table, Text, columns, limits, require_memory
+from recsys_core import Block, RecsysError, Table, Text, columns, limits, names, require_memory
 
 _STRING = re.compile(rb'"[^"\\\n]*+(?:\\.[^"\\\n]*+)*+"')
 _TYPES = {str: pa.string(), int: pa.int64(), float: pa.float64(), bool: pa.bool_()}
@@ -47,14 +47,7 @@ def _document(value: Any, name: str) -> Table:
         elif nested and isinstance(nested[0][0], dict):
             value = nested[0]
         elif value and all(isinstance(own, dict | list) for own in value.values()):
-            # Columns by name, each with its cells in order or by row, as pandas writes them.
-            cells = {
-                k: own if isinstance(own, dict) else dict(enumerate(own))
-                for k, own in value.items()
-            }
-            rows = dict.fromkeys(row for own in cells.values() for row in own)
-            limits.check_size(name, len(rows) * len(cells))
-            value = [{key: own.get(row) for key, own in cells.items()} for row in rows]
+            value = _of_nested(value, name)
         else:
             value = [value]
     records = [dict(enumerate(row)) if isinstance(row, list) else row for row in value]
@@ -63,6 +56,16 @@ def _document(value: Any, name: str) -> Table:
     keys = list(_fields(records, name))
     limits.check_size(name, len(records) * len(keys) // 4)
     return Table.of({_named(key): [_at(record, key) for record in records] for key in keys}, name)
+
+
+def _of_nested(value: dict[str, Any], name: str) -> list[dict[Any, Any]]:
+    """The records of columns by name, of records by index, or of a sheet by its rows' ids."""
+    cells = {k: own if isinstance(own, dict) else dict(enumerate(own)) for k, own in value.items()}
+    inner = dict.fromkeys(key for own in cells.values() for key in own)
+    limits.check_size(name, len(inner) * len(cells))
+    if any(map(names.is_label, cells)) or not all(isinstance(key, str) for key in inner):
+        return [{key: own.get(row) for key, own in cells.items()} for row in inner]
+    return [{"": key} | own for key, own in cells.items()]
 
 
 def _lines(text: Text) -> Table:
