@@ -66,7 +66,9 @@ class Reading:
                 tables = self._open(path, self._as_side)
                 beside += [SideTable(own, None if tables[1:] else side) for own in tables]
         beside += map(SideTable, tried)
-        return ratings.table_ratings(self.reshaped(table), self._options, beside)
+        # An export's ids are another site's, so a catalogue that lies beside it is not its own.
+        own_titles = "title" in (table := self.reshaped(table)).roles
+        return ratings.table_ratings(table, self._options, [] if own_titles else beside)
 
     def holdout(self, held: Path | Table) -> Dataset:
         """A holdout's ratings, or its pairs if it has none."""

@@ -286,3 +286,22 @@ def test_an_export_must_be_one_persons_and_match_something(cli, write, ratings):
 def test_a_catalogue_with_averages_is_nobodys_export(cli):
     FILMS.assign(rating=np.linspace(1.01, 4.93, 12) ** 1.1).to_csv("films.csv", index=False)
     assert cli("build", "-d", "films.csv").refused("no column is clearly the user")
+
+
+def test_an_export_takes_no_titles_from_a_catalogue_beside_it(write):
+    write("movies.csv", "movieId,title\n11,Other 1\n12,Other 2\n13,Other 3\n")
+    books = write("mine.csv", "Book Id,Title,My Rating\n11,Emma,5\n12,Ulysses,2\n13,Kim,4\n")
+    assert list(recsys_core.load(books).catalog.titles[:3]) == ["Emma", "Ulysses", "Kim"]
+
+
+def test_json_may_hold_records_by_index_or_each_users_ratings_by_item(write):
+    RATINGS.to_json("indexed.json", orient="index")
+    assert triples("indexed.json") == triples(RATINGS)
+    nested = {user: dict(own[["item", "rating"]].values) for user, own in RATINGS.groupby("user")}
+    data = recsys_core.load(write("nested.json", json.dumps(nested)), rows="users")
+    assert triples(data) == triples(RATINGS)
+
+
+def test_zeros_stand_for_blanks_in_a_sheet_that_has_none():
+    SHEET.fillna(0).to_csv("w.csv")
+    assert triples("w.csv") == triples(NAMED)
