@@ -137,7 +137,10 @@ def with_index(frame: Any) -> Any:
 def _arrays(data: Any) -> tuple[list[str], list[Any]]:
     if isinstance(data, Mapping):
         return list(map(str, data)), [columns.of_values(cells) for cells in data.values()]
-    table = pa.table(data)  # a stream can be read only once
+    try:
+        table = pa.table(data)  # a stream can be read only once
+    except pa.ArrowException as error:
+        raise RecsysError(f"cannot read it as a table ({error}). Give named columns.") from error
     views = pa.string_view()  # which few of Arrow's functions take
     return table.column_names, [c.cast(pa.large_string()) if c.type == views else c for c in table]
 

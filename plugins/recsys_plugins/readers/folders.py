@@ -10,7 +10,7 @@ _ITEM_FILES = ("course_genre", "movies", "movie_titles", "items", "titles", "boo
 _FORMATS = "txt|csv|tsv|dat|xlsx|parquet|json|jsonl|ndjson"
 _ENDINGS = rf"(\.({_FORMATS}))?(\.(gz|bz2|xz|zip))?"
 _TABLES = rf"[^.~].*\.({_FORMATS}|data|base|mtx|inter|db|sqlite3?)"
-_NO_TABLES = "probe|qualifying|readme|licen[cs]e"
+_NO_TABLES = "probe|qualifying|readme|licen[cs]e|sample_?submission"
 
 
 def starts_with(path: Path, magic: bytes) -> bool:
