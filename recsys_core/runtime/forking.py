@@ -14,6 +14,11 @@ from importlib import import_module
 from types import FrameType
 
 _PATIENCE = 30  # seconds
+# Held while a kernel is compiled, and while a plugin's options are first checked.
+_LIBRARY_LOCKS = {
+    "numba.core.compiler_lock": "global_compiler_lock",
+    "pydantic.main": "_rebuild_lock",
+}
 _held = threading.local()
 
 
@@ -24,7 +29,7 @@ def after_fork(action: Callable[[], object]) -> None:
 
 
 def make_forks_wait() -> None:
-    """Have a fork wait for our imports and for numba, whose locks are not ours to reset."""
+    """Have a fork wait for our imports, numba and pydantic, whose locks are not ours to reset."""
     # The latest hook runs first. Those of these two take locks that an import may still need.
     for module in ("logging", "concurrent.futures.thread"):
         import_module(module)
@@ -36,9 +41,9 @@ def _hold() -> None:
     deadline = time.monotonic() + _PATIENCE
     while True:
         _held.locks = ExitStack()
-        numba = sys.modules.get("numba.core.compiler_lock")
-        if compiling := getattr(numba, "global_compiler_lock", None):
-            _held.locks.enter_context(compiling)
+        for module, name in _LIBRARY_LOCKS.items():
+            if lock := getattr(sys.modules.get(module), name, None):
+                _held.locks.enter_context(lock)
         _imp.acquire_lock()  # no further import can start
         _held.locks.callback(_imp.release_lock)
         others = (

@@ -3,6 +3,7 @@
 import multiprocessing
 import os
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import partial
@@ -145,6 +146,29 @@ def test_a_child_forked_during_a_fit_can_fit(frame, fork, predictor):
     wanted = recsys_core.fit(frame, predictor).predict("u1", "i1")
     with endless_fit(frame):
         child = fork.Process(target=work, daemon=True)
+        child.start()
+        child.join(60)
+    assert child.exitcode == 0
+
+
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_a_child_forked_while_options_are_first_checked_can_fit(frame, fork):
+    checking = threading.Event()
+
+    class Slow(Constant):
+        @classmethod
+        def __get_pydantic_core_schema__(cls, source, handler):
+            checking.set()
+            time.sleep(0.2)
+            return handler(source)
+
+    class Unchecked(Constant):
+        pass
+
+    with ThreadPoolExecutor(1) as caller:
+        caller.submit(Slow)
+        assert checking.wait(60)
+        child = fork.Process(target=recsys_core.fit, args=(frame, Unchecked), daemon=True)
         child.start()
         child.join(60)
     assert child.exitcode == 0
