@@ -49,7 +49,7 @@ def _hold() -> None:
         others = (
             f for thread, f in sys._current_frames().items() if thread != threading.get_ident()
         )
-        if not any(map(_is_importing_for_us, others)) or time.monotonic() > deadline:
+        if not any(map(_is_setting_up_for_us, others)) or time.monotonic() > deadline:
             return
         _release()
         time.sleep(0.01)
@@ -59,12 +59,14 @@ def _release() -> None:
     _held.locks.close()
 
 
-def _is_importing_for_us(frame: FrameType | None) -> bool:
-    importing = False
+def _is_setting_up_for_us(frame: FrameType | None) -> bool:
+    """Whether it is importing, or in pydantic, whose compiled core locks on first use."""
+    busy = False
     while frame:
         code, module = frame.f_code, frame.f_globals.get("__name__", "")
-        importing |= code.co_filename.startswith("<frozen importlib") or code.co_name == "<module>"
-        if importing and module.startswith(("recsys_", "lazy_loader")):
+        busy |= code.co_filename.startswith("<frozen importlib") or code.co_name == "<module>"
+        busy |= module.startswith("pydantic")
+        if busy and module.startswith(("recsys_", "lazy_loader")):
             return True
         frame = frame.f_back
     return False
