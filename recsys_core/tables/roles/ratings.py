@@ -30,7 +30,7 @@ def take_scale(choice: Choice) -> None:
         if not strength and names.mentions_rating(name) and not names.is_id(name):
             owners = filter(None, map(choice.values, ("user", "item")))
             return own.has_steps and all(own.fixed_for(owner) is False for owner in owners)
-        if not strength and (names.is_id(name) or names.is_measure(name) or names.has_role(name)):
+        if not _may_be_a_scale(choice, at):
             return False
         if strength:
             return own.is_scale and not own.falls_like_a_count and choice.varies(at)
@@ -54,12 +54,18 @@ def could_be_rating(choice: Choice, at: int) -> bool:
 
 def _describes_the_item(choice: Choice, at: int) -> bool:
     """As a hotel's stars do: they differ only between items, while another scale varies."""
+    others = [other for other in choice.free() if other != at and _may_be_a_scale(choice, other)]
+    if not any(could_be_rating(choice, other) for other in others):
+        return False
     own, item = choice.sample[at], choice.values("item")
-    others = (other for other in choice.free() if not names.is_id(choice.header[other]))
-    return bool(item and own.distinct > 1 and own.fixed_for(item)) and any(
-        could_be_rating(choice, other) and not names.is_measure(choice.header[other])
-        for other in others
-    )
+    return bool(item and own.distinct > 1 and own.fixed_for(item))
+
+
+def _may_be_a_scale(choice: Choice, at: int) -> bool:
+    """By its name alone."""
+    name = choice.header[at]
+    other = names.is_id(name) or names.is_measure(name) or names.has_role(name)
+    return bool(names.strength(name, "rating")) or not other
 
 
 def _likeliest(choice: Choice, rivals: Rivals) -> Rivals:
