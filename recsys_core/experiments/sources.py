@@ -89,7 +89,8 @@ class OnDisk:
         """The pairs of that `probe.txt`, which the data's key covers."""
         path = self._found.source.probe
         assert path is not None
-        return self._read(lambda: self._workspace.reading(self._options).holdout(path))
+        reading = partial(self._workspace.reading, self._options)
+        return self._cached("pairs", Dataset, lambda: reading().holdout(path))
 
     def load(self) -> Dataset:
         """The ratings, from the cache or through their reader."""
