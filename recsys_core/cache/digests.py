@@ -58,7 +58,9 @@ class FileDigest:
         return value
 
     def _computed(self) -> str:
-        return digest_of(*thread_map(_hashed, self._paths))
+        # Over many small files, threads lose more to the GIL than they gain.
+        large = sum(mark[0] for mark in self._marks) > _SMALL_BYTES * len(self._paths)
+        return digest_of(*(thread_map if large else map)(_hashed, self._paths))
 
 
 def files_in(path: Path) -> list[Path]:
