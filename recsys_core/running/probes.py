@@ -62,12 +62,16 @@ def probe_pairs(probes: Sequence[Probe]) -> Dataset:
 
 def probe_table(text: Text, options: ReadOptions) -> "Table":
     """A probe in a file as a table of user, item and any times, for its reader to return."""
-    from recsys_core.tables.table import Table  # it loads Arrow
+    from recsys_core.tables.columns import Coded, texts  # these load Arrow
+    from recsys_core.tables.table import Table
 
-    parts = list(read_probe(text.blocks(), options.dates))
-    movies = [part.movies[at] for part in parts for at in part.block.tolist()]
-    cells = {"user": [customer for part in parts for customer in part.customers], "item": movies}
-    if ((time := np.concatenate([part.time for part in parts])) != NO_TIME).any():
+    data = probe_pairs(list(read_probe(text.blocks(), options.dates)))
+    asked, catalog = data.unrated, data.catalog
+    cells: dict[str, object] = {
+        "user": Coded(texts(catalog.users.labels), asked.user).arrow(),
+        "item": Coded(texts(catalog.items.labels), asked.item).arrow(),
+    }
+    if ((time := asked.time) != NO_TIME).any():
         written = np.datetime_as_string(time.view("datetime64[s]"), "auto")
         cells["time"] = np.where(time == NO_TIME, "", written).tolist()
     return replace(Table.of(cells, text.name), probe=True)
