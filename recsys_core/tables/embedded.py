@@ -76,13 +76,8 @@ def _side(read: Gathered, value: Array, role: str, *, stated: bool) -> str | Non
     # A feature that is blank in some of an id's rows varies too.
     value = value if role == "title" else value + 1
     owners = {"item": read.item, "user": read.user}
-    sides = (
-        ["user"]
-        if role in names.ATTRIBUTES
-        else ["item", "user"]
-        if role == "feature"
-        else ["item"]
-    )
+    own_side = "user" if role in names.ATTRIBUTES else "item"
+    sides = list(owners) if role == "feature" else [own_side]
     fixed = {
         side: fixed_within(value, owners[side], _RESPELT * (role == "title")) for side in sides
     }
