@@ -18,11 +18,9 @@ from recsys_core.tables.descriptions import build_catalog
 from recsys_core.tables.gathering import Gathered, by_first_appearance, gather, place_of
 from recsys_core.tables.options import ReadOptions
 from recsys_core.tables.roles.assigning import assign, carried_over
-from recsys_core.tables.roles.choice import PAIR, RATED, UnclearColumns
+from recsys_core.tables.roles.choice import DATED, PAIR, UnclearColumns
 from recsys_core.tables.roles.fields import Roles, uses
 from recsys_core.tables.table import Table
-
-_READ = (*RATED, "time")
 
 
 def table_ratings(table: Table, options: ReadOptions, beside: Sequence[sides.SideTable]) -> Dataset:
@@ -33,7 +31,7 @@ def table_ratings(table: Table, options: ReadOptions, beside: Sequence[sides.Sid
     features = [names.plain(name) for name in (options.features or "").split(",") if name]
     wanted, own_uses = embedded.candidates(table, roles, features), uses(table, roles)
     read = gather(
-        table, {r: f for r, f in roles.items() if r in _READ}, options.dates, list(wanted)
+        table, {r: f for r, f in roles.items() if r in DATED}, options.dates, list(wanted)
     )
     counts = _counts(table, read)
     not_rated = _not_rated(table, roles, counts, options)
@@ -68,7 +66,7 @@ def table_pairs(table: Table, options: ReadOptions) -> Dataset:
         except UnclearColumns as error:
             if not error.missing:
                 raise
-    wanted = _READ if "rating" in roles else PAIR
+    wanted = DATED if "rating" in roles else PAIR
     read = gather(table, {r: f for r, f in roles.items() if r in wanted}, options.dates)
     if read.rating is not None and (counts := codes.count_levels(read.rating)):
         return _dataset(table, roles, read, counts, options.codes or [])

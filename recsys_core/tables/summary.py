@@ -13,11 +13,11 @@ from recsys_core.data.notes import ColumnUse, Notes
 from recsys_core.data.scale import even_steps
 from recsys_core.runtime.errors import quoted
 from recsys_core.runtime.feedback import plural
+from recsys_core.tables.roles.choice import DATED
 from recsys_core.tables.roles.fields import Field, Roles
 from recsys_core.tables.sides import SideTable
 from recsys_core.tables.table import Table
 
-_ROLES = ("user", "item", "rating", "time")
 _DESCRIBING = ("title", "year", "genres", "feature")
 
 
@@ -71,7 +71,7 @@ def _notes(table: Table, roles: Roles, facts: list[str], notes: Notes) -> Notes:
             return " + ".join(quoted(table.header[at]) for at in field.columns)
         return str(field.columns[0] + 1)
 
-    labels = {role: label(roles[role]) for role in _ROLES if role in roles}
+    labels = {role: label(roles[role]) for role in DATED if role in roles}
     clauses = [", ".join(facts), "columns " + ", ".join(f"{r} {own}" for r, own in labels.items())]
     clauses += [f"encoding {encoding}"] if (encoding := table.encoding()) else []
     guessed = [f"took the column {labels[r]} as the {r}" for r in labels if roles[r].guessed]

@@ -11,6 +11,7 @@ from recsys_core.tables.table import Table
 
 PAIR = ("user", "item")
 RATED = (*PAIR, "rating")
+DATED = (*RATED, "time")
 Rivals = dict[int, int]
 """Columns that could have one role, with the strength of each one's name."""
 _SHOWN = 20
