@@ -1,11 +1,12 @@
-"""Ratings as compact typed columns."""
+"""Ratings, or the events of a log, as compact typed columns."""
 
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from recsys_core.data.arrays import NO_TIME, Array, calendar_years, pair_keys, totals
+from recsys_core.data import events
+from recsys_core.data.arrays import NO_TIME, Array, calendar_years, find, pair_keys, totals
 from recsys_core.data.catalog import Catalog
 from recsys_core.data.notes import Notes
 from recsys_core.data.rows import Rows
@@ -56,7 +57,7 @@ class History:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Dataset:
-    """Ratings in file order, at most one for a pair.
+    """Ratings in file order, at most one for a pair; or a log, with one row for each event.
 
     `user` and `item` are indices below `n_users` and `n_items`. Some indices have no rating:
     items known only from a titles file, ids that were held out, and the last, the unknown id.
@@ -75,6 +76,12 @@ class Dataset:
     bounds: list[float] = field(default_factory=list)
     """The ends of the scale, if the user gave them."""
     parent_scale: Scale | None = None
+    is_log: bool = False
+    """Whether the rows are events. `rating` then holds their weights, and pairs may repeat."""
+    has_weights: bool = False
+    """Whether a log came with weights. Without them, each event has the weight 1."""
+    earlier: Pairs = NO_PAIRS
+    """In a log's `per_pair` form: the dated events before each pair's latest."""
 
     @classmethod
     def of_pairs(cls, pairs: Pairs, catalog: Catalog) -> "Dataset":
@@ -86,7 +93,12 @@ class Dataset:
 
     def __repr__(self) -> str:
         users, items = np.count_nonzero(self.user_counts), np.count_nonzero(self.item_counts)
-        return f"Dataset({len(self):,} ratings, {users:,} users, {items:,} items)"
+        return f"Dataset({len(self):,} {self.row_noun}s, {users:,} users, {items:,} items)"
+
+    @property
+    def row_noun(self) -> str:
+        """What messages call a row: `rating` or `event`."""
+        return "event" if self.is_log else "rating"
 
     @property
     def n_users(self) -> int:
@@ -146,8 +158,22 @@ class Dataset:
         """Whether at least one rating has a time."""
         return self.time is not None and bool(self.time.max(initial=NO_TIME) != NO_TIME)
 
+    @property
+    def per_pair(self) -> "Dataset":
+        """As a fit sees it: a log has one row for a pair, with its total weight and latest time."""
+        return (self.is_log and self._merged) or self
+
+    @cached_property
+    def _merged(self) -> "Dataset | None":
+        if not (merged := events.merge(self.keys, self.rating, self.pairs.time)):
+            return None
+        latest, earlier = self.select(merged.latest), self.pairs[merged.earlier]
+        return replace(latest, rating=merged.weight, earlier=earlier)
+
     def history(self) -> History:
         """All that a model of these ratings must keep of them."""
+        if self.per_pair is not self:
+            return self.per_pair.history()
         if not len(seen := self.unrated):
             return History(self.by_user)
         counts, marks = totals(seen.user, self.n_users), np.ones(len(seen), np.float32)
@@ -155,7 +181,7 @@ class Dataset:
 
     def matrix(self) -> Any:
         """The ratings as a new users × items SciPy `csr_array`."""
-        return self.by_user.matrix(self.n_items).sorted_indices()
+        return self.per_pair.by_user.matrix(self.n_items).sorted_indices()
 
     def subset(self, rows: Array | slice) -> "Dataset":
         """Some of the ratings, with the same indices and scale."""
@@ -165,17 +191,23 @@ class Dataset:
         """Some of the ratings, with the same indices and a scale inferred from them alone."""
         time = None if self.time is None else self.time[rows]
         user, item, rating = self.user[rows], self.item[rows], self.rating[rows]
-        return replace(self, user=user, item=item, rating=rating, time=time, parent_scale=None)
+        if len(earlier := self.earlier):  # a pair takes all of its events with it
+            wanted = pair_keys(earlier.item, earlier.user)
+            earlier = earlier[find(np.sort(pair_keys(item, user)), wanted) >= 0]
+        return replace(
+            self, user=user, item=item, rating=rating, time=time, earlier=earlier, parent_scale=None
+        )
 
     def to_frame(self) -> "pd.DataFrame":
-        """Columns `user`, `item`, `rating` and, if there are times, `time`."""
+        """Columns `user`, `item`, `rating` and any `time`. A log has any `weight` instead."""
         import pandas as pd
 
         columns = {
             "user": pd.Index(self.catalog.users.labels).take(self.user),
             "item": pd.Index(self.catalog.items.labels).take(self.item),
-            "rating": self.rating,
         }
+        if self.has_weights or not self.is_log:
+            columns["weight" if self.is_log else "rating"] = self.rating
         if self.time is not None:
             columns["time"] = self.time.view("datetime64[s]")
         return pd.DataFrame(columns)
