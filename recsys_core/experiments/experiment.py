@@ -115,7 +115,7 @@ class _CachedMembers(FitResources):
         self, predictor: Predictor, train: Dataset, fit: Callable[[], FittedModel]
     ) -> FittedModel:
         experiment, cache = self.experiment, self.experiment.workspace.cache
-        whole = train is experiment.split(self.fold).train
+        whole = train is experiment.split(self.fold).train.per_pair
         key = experiment.key(self.fold, predictor) if whole else None
         # Without a lock: the outer fit holds one of the same kind.
         if model := cache.get("model", key, FittedModel):

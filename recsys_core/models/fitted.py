@@ -35,6 +35,8 @@ class FittedModel:
     fit_seconds: float = 0.0
     codes: Sequence[float] = ()
     """The numbers that meant "not rated" in the training data, as they will in any holdout."""
+    is_log: bool = False
+    """Whether it was fitted to a log. `scale` is then that of the weights."""
     load_history: Callable[[], History] | None = None
     """The history is most of a large model, so it is read only when it is needed."""
 
@@ -64,18 +66,23 @@ class FittedModel:
         """What was fitted: the spec, the counts, the scale, and what the predictor adds."""
         facts: dict[str, float | str] = {
             "predictor": self.predictor.spec,
-            "ratings": int(self.item_counts.sum()),
+            "pairs" if self.is_log else "ratings": int(self.item_counts.sum()),
             "users": int(np.count_nonzero(self.user_counts)),
             "items": int(np.count_nonzero(self.item_counts)),
-            "scale": str(self.scale),
-        }
+        } | ({} if self.is_log else {"scale": str(self.scale)})
         if isinstance(self.predictor, Summarises):
             with calling(self.predictor):
                 facts |= self.predictor.summary(self.state)
         return facts
 
+    @property
+    def gives_ratings(self) -> bool:
+        """Whether it predicts ratings. If not, it only ranks."""
+        return self.predictor.predicts_ratings() and not self.is_log
+
     def predict_pairs(self, pairs: Pairs) -> Array:
         """float64 ratings within the scale. An index past the catalogue is an unknown id."""
+        check_gives_ratings(self.predictor, is_log=self.is_log)
         pairs = self._within_catalog(pairs)
         if self.fallback is None:
             return self.scale.clip(self._asked(pairs))
@@ -92,6 +99,7 @@ class FittedModel:
 
     def probabilities(self, pairs: Pairs) -> Array:
         """For each pair, the chance of each level of the scale."""
+        check_gives_ratings(self.predictor, is_log=self.is_log)
         if not isinstance(self.predictor, GivesProbabilities):
             able = Option("predictor", defaults.PREDICTOR["predict"])
             raise RecsysError(f"{self.predictor.name} gives no probabilities. Use {able}.")
@@ -152,3 +160,19 @@ class FittedModel:
         else:
             return values
         raise RecsysError(f"predictor {self.predictor.name!r} returned {cause}. Correct it.")
+
+
+def check_gives_ratings(predictor: Predictor, *, is_log: bool) -> None:
+    """Refuse to ask a log, or a predictor that only ranks, for ratings."""
+    if is_log:
+        raise RecsysError(
+            "the data is a log, which has no ratings to predict. It works with recommend, "
+            "similar, explain, evaluate, tune, report, split and build. If one of its columns "
+            f"is a rating, name it with {Option('columns', 'rating=NAME')}."
+        )
+    if not predictor.predicts_ratings():
+        able = Option("predictor", defaults.PREDICTOR["predict"])
+        raise RecsysError(
+            f"{predictor.name} only ranks items, and predicts no ratings. Use it with recommend "
+            f"or a metric of lists, or use {able}."
+        )

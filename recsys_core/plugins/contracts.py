@@ -61,7 +61,10 @@ class Reader(_Contract):
 
 
 class Predictor(_Contract):
-    """Learns a state from ratings, and predicts from it. The core does all else."""
+    """Learns a state, and predicts ratings from it, or ranks items. The core does all else.
+
+    One with `score_items` is a ranker. It also takes logs, and needs no `predict`.
+    """
 
     kind: ClassVar[str] = "predictor"
     handles_unknown: ClassVar[bool] = False
@@ -69,6 +72,16 @@ class Predictor(_Contract):
     thread_safe: ClassVar[bool] = False
     """Whether calls may run at the same time. Each class says so itself; it is not inherited."""
     state_version: ClassVar[int] = 1
+
+    @classmethod
+    def is_ranker(cls) -> bool:
+        """Whether it scores items from a history, and so can be fitted to a log."""
+        return hasattr(cls, "score_items")
+
+    @classmethod
+    def predicts_ratings(cls) -> bool:
+        """Whether it has a `predict`. Even so, it gives no ratings once fitted to a log."""
+        return cls.predict is not Predictor.predict
 
     def fit(self, train: Dataset) -> Any:
         """Return a dataclass of arrays, JSON values and child models. Annotate its type."""

@@ -7,6 +7,8 @@ PREDICTOR = {
     "similar": "mean",
     "explain": "knn",
 }
+LOG_PREDICTOR = dict.fromkeys(["build", "export", "fit", "recommend", "similar", "explain"], "ease")
+"""For the commands that can serve a log, when they are given one."""
 METRICS = ("rmse", "mae")
 """Of `evaluate`. The first is also that of `tune`."""
 READER = "csv"
