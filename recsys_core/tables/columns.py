@@ -16,9 +16,10 @@ import pyarrow.compute as pc
 
 from recsys_core.data.arrays import NO_TIME, Array
 from recsys_core.data.ids import cell_text
-from recsys_core.tables import values
+from recsys_core.tables import amounts, values
 
 _SMALL_ID = 1 << 23
+_NUMERIC_TYPES = pa.types.is_integer, pa.types.is_floating, pa.types.is_decimal, pa.types.is_boolean
 
 
 @dataclass(frozen=True)
@@ -190,6 +191,17 @@ def ratings(column: pa.Array) -> Array:
                 return numbers
     coded = Coded.of(column)
     return values.parse_ratings(coded.distinct.to_pylist()).take(coded.codes)
+
+
+def weights(column: pa.Array) -> Array | Coded:
+    """float32, with NaN for an empty weight; or text for the whole file to settle."""
+    typed = any(test(column.type) for test in _NUMERIC_TYPES)
+    if typed and len(column):
+        cast = column.cast(pa.float32(), safe=False)
+        numbers = _numbers(cast.fill_null(np.nan) if cast.null_count else cast, np.float32)
+        if not (np.abs(numbers) > amounts.LARGEST).any():
+            return numbers
+    return Coded.of(column)
 
 
 def _single_digits(column: pa.Array) -> Array | None:

@@ -90,5 +90,6 @@ def _side(read: Gathered, value: Array, role: str, *, stated: bool) -> str | Non
 
 
 def _follows_the_rating(read: Gathered, value: Array) -> bool:
-    assert read.rating is not None
+    if read.rating is None:
+        return False
     return bool(fixed_within(value, np.unique(read.rating, return_inverse=True)[1]))

@@ -1,4 +1,4 @@
-"""The rows of a table as id, rating and time columns, read a part at a time on all cores."""
+"""The rows of a table as ids, ratings, weights and times, read a part at a time on all cores."""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -14,9 +14,9 @@ from recsys_core.data.ids import Ids
 from recsys_core.runtime.errors import BadValue, RecsysError
 from recsys_core.runtime.feedback import progress
 from recsys_core.runtime.threads import thread_map
-from recsys_core.tables import columns, limits, values
+from recsys_core.tables import amounts, columns, limits, names, values
 from recsys_core.tables.columns import Coded
-from recsys_core.tables.roles.choice import PAIR
+from recsys_core.tables.roles.choice import OF_ROWS, PAIR
 from recsys_core.tables.roles.fields import Field, Roles
 from recsys_core.tables.table import Table, TablePart
 
@@ -30,7 +30,8 @@ class Gathered:
     user: Array
     item: Array
     rating: Array | None
-    """NaN where it is empty."""
+    """NaN where it is empty, as is `weight`."""
+    weight: Array | None
     time: Array | None
     """Unix seconds: int64 with `NO_TIME`, or float64 with NaN if some have fractions."""
     texts: dict[int, Coded]
@@ -47,9 +48,20 @@ class Gathered:
             np.isnan(self.time), NO_TIME, np.floor(np.nan_to_num(self.time)).astype(int)
         )
 
+    def take(self, rows: Array) -> "Gathered":
+        """These rows without their `texts`, and with the ids numbered afresh."""
+        user, users = by_first_appearance([self.user[rows]])
+        item, items = by_first_appearance([self.item[rows]])
+        rating, weight, time = (
+            None if own is None else own[rows] for own in (self.rating, self.weight, self.time)
+        )
+        ids = Ids(self.users.take(users)), Ids(self.items.take(items))
+        return Gathered(*ids, user, item, rating, weight, time, {}, self.skipped)
+
 
 def gather(table: Table, roles: Roles, dates: str | None, more: Sequence[int] = ()) -> Gathered:
     """The columns that have these roles, and `more` as text, without the blank rows."""
+    roles = {role: field for role, field in roles.items() if role in OF_ROWS}
     pieces: list[dict[Any, Any]] = []
     count = skipped = 0
     with progress(f"Reading {Path(table.name).name}", table.size) as advance:
@@ -71,14 +83,15 @@ def gather(table: Table, roles: Roles, dates: str | None, more: Sequence[int] = 
         if key == "time":
             with _placed(table, roles["time"]):
                 return _times(parts, count, values.Clock(dates))
+        if key == "weight":
+            return _weights(parts, table, roles["weight"])
         return np.concatenate(parts) if key == "rating" else Coded.joined(parts)
 
-    keys: list[str | int] = [*PAIR, "time", "rating", *more]
-    (users, user), (items, item), time, rating, *texts = thread_map(joined, keys)
+    keys: list[str | int] = [*PAIR, "time", "rating", "weight", *more]
+    (users, user), (items, item), time, rating, weight, *texts = thread_map(joined, keys)
     pa.default_memory_pool().release_unused()
-    return Gathered(
-        users, items, user, item, rating, time, dict(zip(more, texts, strict=True)), skipped
-    )
+    by_position = dict(zip(more, texts, strict=True))
+    return Gathered(users, items, user, item, rating, weight, time, by_position, skipped)
 
 
 def place_of(table: Table, field: Field, test: Callable[[pa.Array], Array]) -> str:
@@ -138,6 +151,8 @@ def _read(part: TablePart, table: Table, roles: Roles, more: Sequence[int]) -> d
         if key == "time":
             with _placed(table, roles[key]):
                 piece[key] = columns.times(column)
+        elif key == "weight":
+            piece[key] = columns.weights(column)
         else:
             piece[key] = columns.ids(column) if key in PAIR else Coded.of(column)
     return piece | {"rows": len(read["user"])}
@@ -165,6 +180,17 @@ def _ids(parts: list[Array | Coded], role: str, table: Table, field: Field) -> t
         )
     ids = Ids(list(dict.fromkeys(labels)))
     return ids, codes if ids.unknown == len(labels) else ids.locate(labels)[codes]
+
+
+def _weights(parts: list[Array | Coded], table: Table, field: Field) -> Array:
+    if not (written := [part for part in parts if isinstance(part, Coded)]):
+        return np.concatenate(parts)  # type: ignore[arg-type]
+    whole = Coded.joined(written)
+    counts = bool(table.header and names.is_count(table.header[field.columns[0]]))
+    with _placed(table, field):
+        parsed = amounts.parse_weights(whole.distinct.to_pylist(), counts=counts)[whole.codes]
+    pieces = iter(np.split(parsed, np.cumsum([len(part.codes) for part in written])))
+    return np.concatenate([next(pieces) if isinstance(part, Coded) else part for part in parts])
 
 
 def _times(parts: list[Array | Coded], count: int, clock: values.Clock) -> Array | None:

@@ -50,23 +50,35 @@ _AMOUNT = _set(
     "cnt downloads orders nights scrobbles streams sessions bookings listen menge anzahl cantidad "
     "quantite unit days weeks months"
 )
-_NO_RATING = _set(
-    "price cost revenue sales spend spent total discount fee tax budget usd eur age year month day "
+_PLAIN_WEIGHT = _set(
+    "weight plays playcount count quantity qty hours clicks listens menge anzahl cantidad quantite"
+)
+_SPANS = _set("days weeks months unit")
+_FRACTIONAL = _set("hours minutes seconds duration playtime weight amount frequency freq time")
+_SPENDING_TIME = _set("watch dwell view viewing listening reading")
+_MONEY = _set("price cost revenue sales spend discount fee tax budget usd eur paid")
+_MONEY |= _set("preis prix precio prezzo")
+_NO_RATING = _MONEY | _set(
+    "spent total age year month day "
     "hour weekday week rank position type category genre genres class status event action "
     "split fold helpful helpfulness useful funny cool likes verified gender sex occupation zip "
-    "runtime length size level page pages lat lon lng latitude longitude phone paid "
-    "preis prix precio prezzo"
+    "runtime length size level page pages lat lon lng latitude longitude phone"
 )
 _PROSE = _set("text review comment comments summary description body headline notes message")
 _VERDICT = _set(
     "like likes liked dislike dislikes disliked hearts upvotes downvotes favourites favorites "
     "popular popularity recommended"
 )
+_OPINION = _set("like liked dislike disliked recommended thumb thumbs label feedback sentiment")
+_OPINION |= _set("satisfaction opinion preference verdict")
+_GRADING = _PROSE | _SUMMARY | _set("level class rank status category type likes")
+_KINDS_OF_EVENT = _set("event action behavior behaviour interaction")
 _DESCRIBING = _set(
     "nationality location director seller vendor publisher studio maker manufacturer actor cast "
     "writer authors contributors format "
     "country city region state language device source platform tag tags brand color"
 )
+_CIRCUMSTANCES = _set("browser channel currency referrer url os payment") | _KINDS_OF_EVENT
 _CODES = _set("country region state city language year birthyear")
 _CLOCK = _set("time hour clock zeit uhrzeit heure hora")
 _ROW_NOUNS = _set("order review transaction rating invoice row event comment record line basket")
@@ -79,7 +91,7 @@ _KNOWN = {
     "zip": _set("zip zipcode postcode postal"),
 }
 ATTRIBUTES = ("gender", "age", "occupation", "zip")
-ROLES = ("user", "item", "rating", "time", "title", *_KNOWN)
+ROLES = ("user", "item", "rating", "time", "weight", "title", *_KNOWN)
 
 _VOCABULARY = frozenset().union(
     *_NOUNS.values(), *_LESSER_NOUNS.values(), *_KNOWN.values(), _RATING, _SCORE, _TIME, _TITLE,
@@ -129,12 +141,19 @@ def strength(name: str, role: str) -> int:
         return _as_id(own, role)
     if role in _KNOWN:
         return _as_description(own, role)
-    return {"rating": _as_rating, "time": _as_time, "title": _as_title}[role](own) if own else 0
+    tests = {"rating": _as_rating, "time": _as_time, "weight": _as_weight, "title": _as_title}
+    return tests[role](own) if own else 0
 
 
 def role_of(name: str) -> str | None:
     """The role that the name states plainly, if any."""
     return next((role for role in ROLES if strength(name, role) >= NEARLY_PLAIN), None)
+
+
+def given(columns: str | None) -> dict[str, str]:
+    """What an option such as `user=Account,time=none` gives each role, as a plain name."""
+    parts = (part.partition("=") for part in (columns or "").split(","))
+    return {role_of(word) or word: plain(name) for word, equals, name in parts if equals}
 
 
 def has_role(name: str) -> bool:
@@ -205,6 +224,30 @@ def is_measure(name: str) -> bool:
 def is_amount(name: str) -> bool:
     """Whether it is how much or how often, such as plays or a quantity."""
     return not _AMOUNT.isdisjoint(words(name))
+
+
+def is_count(name: str) -> bool:
+    """Whether it is an amount without fractions, as plays are and hours are not."""
+    return is_amount(name) and _FRACTIONAL.isdisjoint(words(name))
+
+
+def is_opinion(name: str) -> bool:
+    """Whether it may say what a person thought of an item: `stars`, `liked`, `feedback`."""
+    return bool(_OPINION & set(words(name)) or mentions_rating(name) or strength(name, "rating"))
+
+
+def could_be_grade(name: str) -> bool:
+    """Whether small numbers under it may be a verdict after all: `review`, `rank`, `class`."""
+    own = set(words(name))
+    return bool(own & _GRADING) and own.isdisjoint(_AMOUNT | _MONEY | _KINDS_OF_EVENT)
+
+
+def is_explained(name: str) -> bool:
+    """Whether it says what the column is at all."""
+    own = set(words(name))
+    return has_role(name) or not own.isdisjoint(
+        _AMOUNT | _NO_RATING | _SUMMARY | _PROSE | _DESCRIBING | _ROW_NOUNS | _CIRCUMSTANCES
+    )
 
 
 def is_known_code(name: str) -> bool:
@@ -283,6 +326,17 @@ def _as_time(own: tuple[str, ...]) -> int:
         if rest and rest <= verbs:
             return PLAIN + points
     return LIKELY if rest else PLAIN
+
+
+def _as_weight(own: tuple[str, ...]) -> int:
+    said = set(own)
+    if said <= _PLAIN_WEIGHT | {"play"} and said & _PLAIN_WEIGHT:
+        return PLAIN
+    of_others = _RATING | _SCORE | _VERDICT | _PROSE | {"helpful", "vote", "votes", "stock"}
+    if said & (_MONEY | of_others) or own[-1] in _ID or said >= {"total", "amount"}:
+        return 0
+    time_spent = "time" in said and said & (_SPENDING_TIME | {"spent"})
+    return LIKELY * bool(said & (_AMOUNT - _SPANS | {"played"}) or time_spent or own == ("n",))
 
 
 def _as_title(own: tuple[str, ...]) -> int:

@@ -17,7 +17,10 @@ class ReadOptions:
     """The options that bear on reading. They are part of the data's cache key."""
 
     columns: str | None = None
-    """Roles in column order (`item,user,rating`) or by header (`user=account,item=sku`)."""
+    """Roles in column order (`item,user,rating`) or by header (`user=account,item=sku`).
+
+    `rating=none`, a weight, or an order without a rating makes the table a log.
+    """
     dates: str | None = None
     """`dmy` or `mdy`, for dates such as 01/02/2005."""
     separator: str | None = None

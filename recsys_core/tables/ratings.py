@@ -1,40 +1,41 @@
-"""The step from a table of ratings, and its side tables, to a `Dataset`."""
+"""The step from a table of ratings or events, and its side tables, to a `Dataset`."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from recsys_core.data.arrays import Array
 from recsys_core.data.catalog import Catalog
 from recsys_core.data.dataset import Dataset, Pairs
 from recsys_core.data.duplicates import without_duplicates
-from recsys_core.data.ids import Ids
 from recsys_core.data.notes import Notes
 from recsys_core.data.splits import still_unrated
 from recsys_core.runtime.errors import BadValue, Option, RecsysError, unknown
-from recsys_core.tables import codes, columns, embedded, names, sides, summary
+from recsys_core.tables import codes, columns, embedded, events, names, sides, summary
 from recsys_core.tables.descriptions import build_catalog
-from recsys_core.tables.gathering import Gathered, by_first_appearance, gather, place_of
+from recsys_core.tables.gathering import Gathered, gather, place_of
 from recsys_core.tables.options import ReadOptions
-from recsys_core.tables.roles.assigning import assign, carried_over
+from recsys_core.tables.roles.assigning import assign, assign_data, carried_over
 from recsys_core.tables.roles.choice import DATED, PAIR, UnclearColumns
 from recsys_core.tables.roles.fields import Roles, uses
 from recsys_core.tables.table import Table
 
 
 def table_ratings(table: Table, options: ReadOptions, beside: Sequence[sides.SideTable]) -> Dataset:
-    """The ratings, with titles and features from their own columns and from side tables."""
+    """The ratings or the log, with titles and features from its own columns and side tables."""
     if table.probe:
         raise RecsysError(f"{table.name}: a probe, with no ratings. Name the training data.")
-    roles = assign(table, options.columns)
+    roles = assign_data(table, options.columns)
     features = [names.plain(name) for name in (options.features or "").split(",") if name]
     wanted, own_uses = embedded.candidates(table, roles, features), uses(table, roles)
-    read = gather(
-        table, {r: f for r, f in roles.items() if r in DATED}, options.dates, list(wanted)
-    )
-    counts = _counts(table, read)
-    not_rated = _not_rated(table, roles, counts, options)
+    if "rating" in roles:
+        read = gather(table, roles, options.dates, list(wanted))
+        counts = _counts(table, read)
+        data = _dataset(table, roles, read, counts, _not_rated(table, roles, counts, options))
+        data = replace(data, bounds=options.bounds)
+    else:
+        read = events.gather_events(table, roles, options, list(wanted))
+        data = events.log_of(table, roles, read)
     id_names = {role: own_uses[roles[role].columns[0]].column for role in PAIR}
     sides.join(beside, read, id_names, features)
     described = [column for side in beside for column in side.described]
@@ -44,12 +45,9 @@ def table_ratings(table: Table, options: ReadOptions, beside: Sequence[sides.Sid
         names.plain(c.use.column) for c in described if c.role == "feature"
     }:
         raise unknown("feature", name, {use.column for use in all_uses if not use.role})
-    data = _dataset(table, roles, read, counts, not_rated)
     catalog = build_catalog(data.catalog.users, data.catalog.items, described)
     notes = summary.with_sides(data.notes, own_uses, beside, read.items)
-    return replace(
-        data, catalog=catalog, bounds=options.bounds, notes=replace(notes, columns=all_uses)
-    )
+    return replace(data, catalog=catalog, notes=replace(notes, columns=all_uses))
 
 
 def table_pairs(table: Table, options: ReadOptions) -> Dataset:
@@ -119,7 +117,7 @@ def _dataset(
         unrated = empty | coded if not_rated else empty
         # The rated rows go first, so that the ids are numbered as in a file without the others.
         order, count = np.argsort(unrated, kind="stable"), int(np.count_nonzero(~unrated))
-        read = _reordered(read, order if table.unrated_are_seen else order[:count])
+        read = read.take(order if table.unrated_are_seen else order[:count])
     assert read.rating is not None
     seconds = None if (seconds := read.seconds) is None else seconds[:count]
     columns = read.user[:count], read.item[:count], read.rating[:count], seconds
@@ -131,12 +129,3 @@ def _dataset(
     data = replace(data, unrated=still_unrated(data.unrated, data))
     levels = [level for level in counts if level not in not_rated]
     return replace(data, notes=summary.of_ratings(table, roles, data, levels, int(coded.sum())))
-
-
-def _reordered(read: Gathered, rows: Array) -> Gathered:
-    (user, users), (item, items) = (
-        by_first_appearance([own[rows]]) for own in (read.user, read.item)
-    )
-    rating, time = (None if own is None else own[rows] for own in (read.rating, read.time))
-    ids = Ids(read.users.take(users)), Ids(read.items.take(items))
-    return Gathered(*ids, user, item, rating, time, {}, read.skipped)

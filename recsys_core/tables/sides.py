@@ -75,8 +75,7 @@ def _keyed(
 
 
 def _columns(table: Table) -> list[Coded]:
-    parts = [list(map(Coded.of, part.columns(range(table.width)))) for part in table.parts()]
-    cells = [Coded.joined(column) for column in zip(*parts, strict=True)]
+    cells = [Coded.joined(column) for column in zip(*table.coded(), strict=True)]
     if all(column.blank().all() for column in cells):
         raise RecsysError(f"{table.name}: the file has no rows. Fill it or remove it.")
     return cells

@@ -13,7 +13,7 @@ from recsys_core.data.notes import ColumnUse, Notes
 from recsys_core.data.scale import even_steps
 from recsys_core.runtime.errors import quoted
 from recsys_core.runtime.feedback import plural
-from recsys_core.tables.roles.choice import DATED
+from recsys_core.tables.roles.choice import OF_ROWS
 from recsys_core.tables.roles.fields import Field, Roles
 from recsys_core.tables.sides import SideTable
 from recsys_core.tables.table import Table
@@ -25,22 +25,21 @@ def of_ratings(table: Table, roles: Roles, data: Dataset, levels: list[float], c
     """The data's notes, with the counts, the scale, the dates, the columns and the encoding."""
     if not len(data):
         return replace(data.notes, summary="no ratings")
-    users, items = int(data.user.max()) + 1, int(data.item.max()) + 1
     steps = even_steps(np.array(levels)) if levels[1:] else None
-    facts = [
-        f"{plural(len(data), 'rating')} by {plural(users, 'user')} of {plural(items, 'item')}",
-        f"from {levels[0]:g} to {levels[-1]:g}"
-        + ("" if steps is None else f" by {steps[1] - steps[0]:g}"),
-    ]
-    if data.time is not None:
-        if (first := data.time.min()) == NO_TIME:
-            first = data.time[data.time != NO_TIME].min()
-        days = np.array([first, data.time.max()], "datetime64[s]").astype("datetime64[D]")
-        facts.append("dated {} to {}".format(*days))
-    notes = _notes(table, roles, facts, data.notes)
+    scale = f"from {levels[0]:g} to {levels[-1]:g}"
+    scale += "" if steps is None else f" by {steps[1] - steps[0]:g}"
+    notes = _notes(table, roles, [_size(data), scale, *_dates(data)], data.notes)
     if coded:
         listed = " and ".join(f"{code:g}" for code in data.codes)
         notes.remarks.append(f'took {listed} to mean "not rated", in {plural(coded, "row")}')
+    return notes
+
+
+def of_events(table: Table, roles: Roles, data: Dataset, empty_weights: int) -> Notes:
+    """The same for a log."""
+    notes = _notes(table, roles, [_size(data), *_dates(data)], Notes(lines_above=table.lines_above))
+    if empty_weights:
+        notes.remarks.append(f"took an empty weight as 1, in {plural(empty_weights, 'row')}")
     return notes
 
 
@@ -65,13 +64,28 @@ def with_sides(
     return replace(notes, summary="; ".join(clauses), remarks=remarks)
 
 
+def _size(data: Dataset) -> str:
+    users, items = int(data.user.max()) + 1, int(data.item.max()) + 1
+    rows = plural(len(data), data.row_noun)
+    return f"{rows} by {plural(users, 'user')} of {plural(items, 'item')}"
+
+
+def _dates(data: Dataset) -> list[str]:
+    if data.time is None:
+        return []
+    if (first := data.time.min()) == NO_TIME:
+        first = data.time[data.time != NO_TIME].min()
+    days = np.array([first, data.time.max()], "datetime64[s]").astype("datetime64[D]")
+    return ["dated {} to {}".format(*days)]
+
+
 def _notes(table: Table, roles: Roles, facts: list[str], notes: Notes) -> Notes:
     def label(field: Field) -> str:
         if table.has_names and table.header:
             return " + ".join(quoted(table.header[at]) for at in field.columns)
         return str(field.columns[0] + 1)
 
-    labels = {role: label(roles[role]) for role in DATED if role in roles}
+    labels = {role: label(roles[role]) for role in OF_ROWS if role in roles}
     clauses = [", ".join(facts), "columns " + ", ".join(f"{r} {own}" for r, own in labels.items())]
     clauses += [f"encoding {encoding}"] if (encoding := table.encoding()) else []
     guessed = [f"took the column {labels[r]} as the {r}" for r in labels if roles[r].guessed]

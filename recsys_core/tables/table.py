@@ -1,7 +1,7 @@
 """A table as a reader returns it: named columns, read a part at a time."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, Protocol
 
@@ -48,7 +48,10 @@ class Table:
     codes: Sequence[float] = ()
     """The numbers that mean "not rated" in the format."""
     unrated_are_seen: bool = True
-    """False where every pair has a cell, so that one without a rating says nothing."""
+    """False where every pair has a cell, so that one without a rating says nothing.
+
+    The cells are then the third column.
+    """
     remarks: Sequence[str] = ()
     encoding: Callable[[], str | None] = lambda: None
     """Once the rows are read: that of their text, unless it is UTF-8."""
@@ -61,7 +64,8 @@ class Table:
         cut: Callable[[slice, int], Any]
         if hasattr(data, "tocoo"):
             data = data.tocsr().tocoo()  # which adds up repeated entries, as SciPy means them
-            data = pa.table({"user": data.row, "item": data.col, "value": data.data})
+            cells = pa.table({"user": data.row, "item": data.col, "value": data.data})
+            return replace(cls.of(cells, name), unrated_are_seen=False)
         if hasattr(data, "iloc"):
             data = with_index(data)
             header, count, cut = list(map(str, data.columns)), len(data), partial(_of_frame, data)
@@ -96,10 +100,14 @@ class Table:
                 return part.place(int(rows[0]))
         return self.name
 
+    def coded(self) -> Iterator[list[columns.Coded]]:
+        """For each part, every column."""
+        for part in self.parts():
+            yield list(map(columns.Coded.of, part.columns(range(self.width))))
+
     def texts(self) -> Iterator[list[list[str]]]:
         """For each part, every column as text, without the blank rows."""
-        for part in self.parts():
-            cells = list(map(columns.Coded.of, part.columns(range(self.width))))
+        for cells in self.coded():
             rows = np.flatnonzero(~np.all([column.blank() for column in cells], axis=0))
             yield [column.texts(rows) for column in cells]
 

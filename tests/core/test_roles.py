@@ -148,21 +148,22 @@ def test_without_a_header_the_ids_may_show_that_the_item_is_first(item, user):
 PLAYS = np.ceil(RANDOM.lognormal(1, 1, len(CLEAN))).astype(int).clip(max=90)
 
 
-@pytest.mark.parametrize("header", [True, False])
 @pytest.mark.parametrize(
-    "third",
-    [{}, {"listens": PLAYS}, {"x7q": PLAYS}, {"cost": EXTRAS["unit_price"]}, {"at": CLEAN.time}],
-    ids=lambda third: "".join(third) or "pairs",
+    ("third", "header"),
+    [
+        ({"x7q": PLAYS}, True),
+        ({"listens": PLAYS}, False),
+        ({"cost": EXTRAS["unit_price"]}, False),
+    ],
 )
-def test_a_log_is_refused(third, header):
+def test_a_third_column_that_is_no_scale_and_has_no_name_to_go_by_is_refused(third, header):
     with pytest.raises(RecsysError, match=r"no column is clearly the rating.*log"):
         loaded(CLEAN[["user", "item"]].assign(**third), header=header)
 
 
 def test_a_quantity_that_looks_like_stars_is_a_rating_only_if_named():
     table = CLEAN[["user", "item"]].assign(quantity=np.append(EXTRAS["qty"][1:], 500))
-    with pytest.raises(RecsysError, match="log"):
-        loaded(table)
+    assert list(loaded(table)) == ["user", "item", "weight"]
     assert loaded(table, columns="rating=quantity").rating.tolist() == table.quantity.tolist()
 
 
@@ -198,10 +199,10 @@ def test_inspect_shows_each_file_and_column_with_its_role_and_why(cli, write):
 
 
 def test_inspect_shows_how_far_it_got_before_a_refusal(cli):
-    CLEAN.drop(columns="rating").to_csv("log.csv", index=False)
+    CLEAN.drop(columns="rating").assign(x7q=PLAYS).to_csv("log.csv", index=False)
     result = cli("inspect", "-d", "log.csv")
     assert result.refused("no column is clearly the rating")
-    assert [line.split()[2] for line in result.out.splitlines()[1:]] == ["user", "item", "time"]
+    assert [line.split()[2] for line in result.out.splitlines()[1:4]] == ["user", "item", "time"]
 
 
 def test_a_hotels_own_stars_are_not_the_rating():
@@ -209,12 +210,15 @@ def test_a_hotels_own_stars_are_not_the_rating():
     assert_clean(loaded(table))
 
 
-@pytest.mark.parametrize("name", ["Preis", "nights", "shipping_days", "listen_cnt", "dwell"])
-def test_an_amount_is_known_by_its_name_or_by_how_its_counts_fall(name):
+@pytest.mark.parametrize("name", ["Preis", "nights", "shipping_days", "listen_cnt"])
+def test_an_amount_is_known_by_its_name(name):
+    assert "rating" not in loaded(CLEAN[["user", "item"]].assign(**{name: CLEAN.rating}))
+
+
+def test_an_amount_is_known_by_how_its_counts_fall():
     counts = np.resize([1] * 12 + [2] * 4 + [3, 3, 4, 7], len(CLEAN))
-    amounts = counts if name == "dwell" else CLEAN.rating
     with pytest.raises(RecsysError, match="no column is clearly the rating"):
-        loaded(CLEAN[["user", "item"]].assign(**{name: amounts}))
+        loaded(CLEAN[["user", "item"]].assign(dwell=counts))
 
 
 @pytest.mark.parametrize("name", ["Reviewer_Nationality", "Year_Month", "director"])

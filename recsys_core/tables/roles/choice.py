@@ -12,6 +12,8 @@ from recsys_core.tables.table import Table
 PAIR = ("user", "item")
 RATED = (*PAIR, "rating")
 DATED = (*RATED, "time")
+OF_ROWS = (*RATED, "weight", "time")
+"""The roles that say something of each row, where a title says it of an item."""
 Rivals = dict[int, int]
 """Columns that could have one role, with the strength of each one's name."""
 _SHOWN = 20
@@ -32,6 +34,8 @@ class Choice:
         self.header = table.header or [""] * table.width
         self.found: Roles = {}
         self.settled: set[str] = set()
+        self.doubt: str | None = None
+        """Why the column in the rating's place was not taken for it."""
 
     def take(self, role: str, field: Field | None) -> None:
         """Give the role this field, unless it is settled or there is none."""
@@ -81,31 +85,24 @@ class Choice:
         at_each |= {at: role for role, at in more.items()}
         return Option("columns", ",".join(at_each.get(at, "-") for at in range(max(at_each) + 1)))
 
-    def lacking(self, missing: Sequence[str], cause: str = "") -> UnclearColumns:
+    def lacking(self, missing: Sequence[str]) -> UnclearColumns:
         """The refusal for a table in which these roles were not found."""
         if self.table.has_names:
             shown = ", ".join(map(quoted, self.header[:_SHOWN])) + ", ..." * (
                 self.table.width > _SHOWN
             )
-            cause, example = (
-                cause or f"the columns are {shown}",
-                [f"{role}=NAME" for role in missing],
-            )
+            cause, example = f"the columns are {shown}", [f"{role}=NAME" for role in missing]
         else:
-            cause, example = cause or "no header names the columns", list(RATED)
-        log = "A log of plays, clicks or purchases has none, and cannot be used. "
-        remedy = log * (list(missing) == ["rating"])
-        remedy += f"If the table has one, give {Option('columns', ','.join(example))}."
-        error = self.refusal(
-            f"no column is clearly the {' or the '.join(missing)}; {cause}. {remedy}"
+            cause, example = "no header names the columns", list(RATED)
+        remedy = f"If the table has one, give {Option('columns', ','.join(example))}."
+        return self.refusal(
+            f"no column is clearly the {' or the '.join(missing)}; {cause}. {remedy}", missing
         )
-        error.missing = missing
-        return error
 
-    def refusal(self, cause: str) -> UnclearColumns:
+    def refusal(self, cause: str, missing: Sequence[str] = ()) -> UnclearColumns:
         """An error that also holds what was understood, for `inspect` to show."""
         error = UnclearColumns(with_flag(f"{self.table.name}: {cause}", "columns"))
-        error.uses = uses(self.table, self.found)
+        error.uses, error.missing = uses(self.table, self.found), missing
         return error
 
 

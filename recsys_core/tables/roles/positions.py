@@ -68,7 +68,9 @@ def take_by_position(choice: Choice, needed: Sequence[str]) -> None:
         choice.take("time", Field((rest[1],), "it holds dates"))
     if "rating" in needed and "rating" in choice.found and (doubt := _doubt(choice, columns)):
         del choice.found["rating"]
-        raise choice.lacking(["rating"], f"no header names the columns, and {doubt}")
+        choice.doubt = doubt
+        if (time := choice.values("time")) and not time.is_dates:
+            del choice.found["time"]
 
 
 def _index_columns(choice: Choice) -> int:

@@ -31,8 +31,9 @@ def block_table(texts: Sequence[Text], options: ReadOptions) -> Table | None:
 
     header = ["user", "item", "rating", "time"][: layout.width + 1]
     size = sum(text.size() for text in texts)
+    probe = layout.header == ["user"]
     return Table(
-        name, header, len(header), parts, size, layout.above, encoding=lambda: texts[0].found
+        name, header, len(header), parts, size, layout.above, probe, encoding=lambda: texts[0].found
     )
 
 

@@ -130,7 +130,7 @@ def _has_number(cells: list[str]) -> bool:
 
 def _find_header(rows: Rows, width: int, columns: str | None) -> tuple[list[str] | None, int]:
     """The header, if there is one, and the offset of the line where the rows start."""
-    given = {names.plain(part.partition("=")[2]) for part in (columns or "").split(",")} - {""}
+    given = set(names.given(columns).values()) - {"", "none"}
 
     def named(cells: list[str]) -> int:
         return sum(names.plain(cell) in given or names.is_label(cell) for cell in cells[:50])

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 import recsys_core
-from recsys_core import Reader, ReadOptions, Source
+from recsys_core import Reader, ReadOptions, Source, names
 
 
 class Wide(Reader):
@@ -20,8 +20,22 @@ class Wide(Reader):
         """One row for each cell that holds something."""
         from recsys_plugins.readers.wide import melting, shape  # these load Arrow
 
-        if options.columns or table.width < (3 if table.header or options.rows else 5):
+        cells = _name_of_cells(table, options.columns)
+        if not cells or table.width < (3 if table.header or options.rows else 5):
             return None
-        if not (sheet := shape.find_sheet(table, forced=bool(options.rows))):
+        amounts = cells != "rating"
+        if not (sheet := shape.find_sheet(table, forced=bool(options.rows), amounts=amounts)):
             return None
-        return melting.melted(table, sheet, options.rows or shape.rows_are(sheet, table.name))
+        rows = options.rows or shape.rows_are(sheet, table.name)
+        return melting.melted(table, sheet, rows, cells)
+
+
+def _name_of_cells(table: "recsys_core.Table", columns: str | None) -> str | None:
+    """What the option calls the cells, or None if it speaks of a long table's columns."""
+    given = names.given(columns)
+    weight = given.pop("weight", "none")
+    if (columns and "=" not in columns) or set(given.values()) - {"none"}:
+        return None
+    if weight == "none":
+        return "rating"
+    return None if weight in map(names.plain, table.header or ()) else weight

@@ -11,14 +11,14 @@ from recsys_core import Array, Table, TablePart, columns, limits, quoted
 from recsys_plugins.readers.wide.shape import TOTAL, Sheet, is_blank
 
 
-def melted(table: Table, sheet: Sheet, rows: str) -> Table:
-    """`rows` is `users` or `items`. Every pair has a cell, so one without a rating says nothing."""
+def melted(table: Table, sheet: Sheet, rows: str, cells: str) -> Table:
+    """`rows` is `users` or `items`. `cells` names the third column."""
     used = {sheet.label, *sheet.cells}
     left = [quoted(name) for at, name in enumerate(sheet.header or ()) if name and at not in used]
     remark = f"read as a wide sheet whose rows are {rows}" + f", without {', '.join(left)}" * bool(
         left
     )
-    header = ["user", "item", "rating"] if rows == "users" else ["item", "user", "rating"]
+    header = ["user", "item", cells] if rows == "users" else ["item", "user", cells]
     long = replace(table, header=header, width=3, parts=partial(_parts, table, sheet), head=None)
     return replace(
         long, unrated_are_seen=False, remarks=[remark], codes=[0.0] * sheet.zero_is_blank

@@ -51,8 +51,11 @@ def is_blank(text: str) -> bool:
     return is_missing(text) or text.strip() == "-"
 
 
-def find_sheet(table: Table, *, forced: bool) -> Sheet | None:
-    """The shape, if all but a few columns hold numbers on one scale, or if the user says so."""
+def find_sheet(table: Table, *, forced: bool, amounts: bool) -> Sheet | None:
+    """The shape, if all but a few columns hold numbers on one scale, or if the user says so.
+
+    `amounts` may be of any size.
+    """
     texts = np.array([own.texts(slice(_FIRST_ROWS)) for own in table.first_rows()], object).T
     if not texts.size:
         return None
@@ -68,7 +71,7 @@ def find_sheet(table: Table, *, forced: bool) -> Sheet | None:
     zeros = len(levels) > 3 and levels[0] == counts.argmax() == 0 and np.isfinite(levels[-1])
     row_ids = [] if label is None else texts[:, label].tolist()
     sheet = Sheet(header, skip, label, cells, row_ids, bool(zeros))
-    fits = len(cells) >= 2 and (forced or _is_plausible(sheet, grid))
+    fits = len(cells) >= 2 and (forced or _is_plausible(sheet, grid, np.inf if amounts else 100))
     return sheet if fits else None
 
 
@@ -145,7 +148,7 @@ def _counts_ratings(first: Array, rest: Array) -> bool:
     return len(set(first)) > 2 and any((own == first).all() for own in rated)
 
 
-def _is_plausible(sheet: Sheet, grid: Array) -> bool:
+def _is_plausible(sheet: Sheet, grid: Array, largest: float) -> bool:
     """Whether each row has an id of its own, and every column could be on the others' scale."""
     cells, labels = grid[:, sheet.cells], list(filter(None, sheet.row_ids))
     known, few = np.isfinite(cells), len(sheet.cells) <= 6
@@ -154,7 +157,9 @@ def _is_plausible(sheet: Sheet, grid: Array) -> bool:
         return False
     if not len(levels) or (cells == _WORDS).sum() > 0.05 * known.sum():
         return False
-    if np.abs(levels[1:-1]).max(initial=0) > 100 or (few and any(map(_is_field, sheet.column_ids))):
+    if np.abs(levels[1:-1]).max(initial=0) > largest or (
+        few and any(map(_is_field, sheet.column_ids))
+    ):
         return False
     if not sheet.header and np.count_nonzero(known.any(axis=0)) <= 4:
         return False  # doubled separators
