@@ -1,4 +1,4 @@
-"""What is held out: nothing, the ratings that a rule picks, or given pairs."""
+"""What is held out: nothing, the rows that a rule picks, or given pairs."""
 
 import math
 from collections.abc import Callable
@@ -11,6 +11,7 @@ import numpy as np
 
 from recsys_core.data.arrays import NO_TIME, Array
 from recsys_core.data.dataset import Dataset
+from recsys_core.data.duplicates import originals
 from recsys_core.data.rows import starts
 from recsys_core.data.splits import Split
 from recsys_core.runtime.errors import RecsysError, quoted, unknown
@@ -31,30 +32,52 @@ class Holdout:
         """The training and the test ratings of one fold."""
         return Split(data, data.select(slice(0)))
 
-    def loaded(self) -> "Holdout":
-        """The same holdout, free of files, so that it can go to another machine."""
+    def loaded(self, data: Dataset) -> "Holdout":
+        """The same holdout of this data, free of files, so that it can go to another machine."""
         return self
 
 
 class ByPairs(Holdout):
     """The pairs of a file or a probe. Those that come without ratings have the data's."""
 
-    def __init__(self, name: str, key: Any, load: Callable[[], Dataset]) -> None:
-        """`load` is called only if the cache cannot answer."""
-        self.name, self.key, self._load = name, key, load
+    def __init__(
+        self,
+        name: str,
+        key: Any,
+        load: Callable[[], Dataset],
+        load_events: Callable[[], Dataset] | None = None,
+    ) -> None:
+        """`load` is called only if the cache cannot answer; for a log, any `load_events` is."""
+        self.name, self.key, self._load, self._load_events = name, key, load, load_events or load
 
     @cached_property
     def pairs(self) -> Dataset:
         """The held-out ratings or, if there are none, the pairs as `unrated`."""
-        return self._load()
+        given = self._load()
+        if given.is_log:
+            return replace(Dataset.of_pairs(given.pairs, given.catalog), notes=given.notes)
+        return given
+
+    @cached_property
+    def _events(self) -> Dataset:
+        given = self._load_events()
+        if given.is_log:
+            return given
+        return replace(given, rating=np.ones_like(given.rating), is_log=True, codes=[], bounds=[])
+
+    def given(self, data: Dataset) -> Dataset:
+        """What is held out of this data: `pairs`, or events if it is a log."""
+        return self._events if data.is_log else self.pairs
 
     def split(self, data: Dataset, fold: int = 0) -> Split:
         """There is one fold."""
-        return (Split.by_ratings if len(self.pairs) else Split.by_pairs)(data, self.pairs)
+        if not len(given := self.given(data)):
+            return Split.by_pairs(data, given)
+        return (Split.by_events if data.is_log else Split.by_ratings)(data, given)
 
-    def loaded(self) -> Holdout:
+    def loaded(self, data: Dataset) -> Holdout:
         """With the pairs read now."""
-        return ByPairs(self.name, self.key, partial(replace, self.pairs))
+        return ByPairs(self.name, self.key, partial(replace, self.given(data)))
 
 
 class ByRule(Holdout):
@@ -79,10 +102,21 @@ class ByRule(Holdout):
         self.folds = int(number) if kind == "kfold" else 1
 
     def split(self, data: Dataset, fold: int = 0) -> Split:
-        """A share is rounded up, and `time` takes the later rows on a tie."""
+        """An event that was logged twice is picked as one, and its rows stay together."""
+        if data.is_log and data.has_times:
+            first = originals(data.keys, data.pairs.time)
+            distinct, which = np.unique(first, return_inverse=True)
+            held_out = self._picked(data.select(distinct), fold)[which]
+        else:
+            held_out = self._picked(data, fold)
+        return Split(data.select(~held_out), data.select(held_out))
+
+    def _picked(self, data: Dataset, fold: int) -> Array:
+        """A mask. A share is rounded up, and `time` takes the later rows on a tie."""
         share = math.ceil(len(data) * Fraction(str(self.size)))
         if self.folds > len(data):
-            raise RecsysError(f"{self.rule} needs at least {self.folds} ratings. Use fewer folds.")
+            needs = f"at least {self.folds} {data.row_noun}s"
+            raise RecsysError(f"{self.rule} needs {needs}. Use fewer folds.")
         if self.kind in ("random", "kfold"):
             order: Array = np.arange(len(data), dtype=np.int32)
             np.random.RandomState(self.seed).shuffle(order)
@@ -93,11 +127,12 @@ class ByRule(Holdout):
             rows = latest_of_each_user(data, self._times(data), self.size, self.seed)
         held_out = np.zeros(len(data), bool)
         held_out[rows] = True
-        return Split(data.select(~held_out), data.select(held_out))
+        return held_out
 
     def _times(self, data: Dataset) -> Array:
         if missing := np.count_nonzero(data.pairs.time == NO_TIME):
-            cause = f"{missing:,} ratings have none" if data.has_times else "this data has none"
+            some = f"{missing:,} {data.row_noun}s have none"
+            cause = some if data.has_times else "this data has none"
             raise RecsysError(f"{self.rule} needs times, and {cause}. Use random:0.1 or kfold:5.")
         return data.pairs.time
 

@@ -4,9 +4,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from recsys_core.data.arrays import Array, find, pair_keys, spans, totals
+from recsys_core.data.arrays import NO_TIME, Array, find, pair_keys, spans, totals
 from recsys_core.data.catalog import Catalog
 from recsys_core.data.dataset import NO_PAIRS, Dataset, Pairs
+from recsys_core.data.duplicates import originals
 from recsys_core.runtime.errors import Option, RecsysError
 from recsys_core.runtime.feedback import log, plural
 
@@ -36,11 +37,19 @@ class Split:
         train = data.select(~contains(data, test.keys))
         return cls(replace(train, unrated=still_unrated(train.unrated, test)), test)
 
+    @classmethod
+    def by_events(cls, log: Dataset, events: Dataset) -> "Split":
+        """Hold out the events of another log, and remove this one's that may be the same."""
+        test = reindexed(events, log.catalog, [])
+        return cls(log.select(~_may_be_among(log, test)), test)
+
     def keeping_known(self) -> "Split":
-        """Move test ratings of users or items that training lacks back into training."""
+        """Move test rows of users or items that training lacks back into training."""
         train, test = replace(self.train, catalog=self.test.catalog), self.test
         known = (train.user_counts[test.user] > 0) & (train.item_counts[test.item] > 0)
         back = test.select(~known)
+        if train.is_log and not train.has_weights:
+            back = replace(back, rating=np.ones_like(back.rating))
         joined = replace(
             train,
             user=np.concatenate([train.user, back.user]),
@@ -94,6 +103,17 @@ def contains(data: Dataset, keys: Array) -> Array:
     return mask
 
 
+def _may_be_among(log: Dataset, events: Dataset) -> Array:
+    """A mask of the log's events with the pair of one of these, unless their times differ."""
+    mask = contains(log, events.keys)
+    shared = log.select(rows := np.flatnonzero(mask))
+    time, their_time = shared.pairs.time, events.pairs.time
+    first = originals(np.append(events.keys, shared.keys), np.append(their_time, time))
+    undated = (time == NO_TIME) | contains(shared, events.keys[their_time == NO_TIME])
+    mask[rows] = undated | (first[len(events) :] < len(events))
+    return mask
+
+
 def without_rare(data: Dataset, min_item_ratings: int, min_user_ratings: int) -> Dataset:
     """Drop rare items, then rare users."""
     if max(min_item_ratings, min_user_ratings) <= 1:
@@ -102,5 +122,5 @@ def without_rare(data: Dataset, min_item_ratings: int, min_user_ratings: int) ->
     keep &= (totals(data.user, data.n_users, keep) >= min_user_ratings)[data.user]
     if not keep.any():
         least = f"{Option('min_item_ratings')} or {Option('min_user_ratings')}"
-        raise RecsysError(f"no rating is left. Lower {least}.")
+        raise RecsysError(f"no {data.row_noun} is left. Lower {least}.")
     return data.select(keep)

@@ -49,7 +49,8 @@ class Experiment:
             self._latest = None
             split = self.holdout.split(self.source.load(), fold)
             if not len(split.train):
-                raise RecsysError("the holdout leaves no rating to train on. Hold out fewer.")
+                noun = split.train.row_noun
+                raise RecsysError(f"the holdout leaves no {noun} to train on. Hold out fewer.")
             split = Split(without_rare(split.train, *self.min_ratings), split.test)
             self._latest = fold, split.keeping_known() if self.keep_known else split
         return self._latest[1]
@@ -58,8 +59,9 @@ class Experiment:
         """Read and split the data, and say what was understood. A warm run only says it."""
 
         def notes() -> list[Notes]:
-            held = self.holdout.pairs.notes if isinstance(self.holdout, ByPairs) else Notes()
-            return [replace(own, columns=[]) for own in (self.split().train.notes, held)]
+            train, holdout = self.split().train, self.holdout
+            held = holdout.given(train).notes if isinstance(holdout, ByPairs) else Notes()
+            return [replace(own, columns=[]) for own in (train.notes, held)]
 
         found = self.workspace.cache.fetch(
             "notes", self.key(), list[Notes], notes, self.about("notes")
@@ -99,7 +101,8 @@ class Experiment:
 
     def __reduce__(self) -> Any:
         """On a cluster's worker, it has the data itself and no cache."""
-        data, holdout = InMemory(self.source.load()), self.holdout.loaded()
+        data = InMemory(self.source.load())
+        holdout = self.holdout.loaded(data.load())
         return Experiment, (Workspace(), data, holdout, self.keep_known, self.min_ratings)
 
 

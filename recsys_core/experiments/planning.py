@@ -9,7 +9,7 @@ from recsys_core.data.dataset import Dataset
 from recsys_core.data.holdouts import ByPairs, ByRule, Holdout
 from recsys_core.experiments.experiment import Experiment
 from recsys_core.experiments.options import Options
-from recsys_core.experiments.sources import OnDisk, data_source, frame_table
+from recsys_core.experiments.sources import OnDisk, data_source, frame_table, table_digest
 from recsys_core.experiments.workspace import Workspace
 from recsys_core.models.files import open_model
 from recsys_core.models.fitted import FittedModel
@@ -64,25 +64,24 @@ def plan(
 def named_holdout(options: Options, workspace: Workspace) -> Holdout:
     """The file or the frame that the `holdout` option gives, if any."""
     asked, reading = options.holdout, options.read_options
+    if isinstance(asked, Dataset):
+        return ByPairs(f"the {asked.row_noun}s given", value_digest(asked), lambda: asked)
     if not isinstance(asked, str | Path | None):
-        pairs = (
-            asked
-            if isinstance(asked, Dataset)
-            else workspace.reading(options).holdout(frame_table(asked, "the holdout"))
-        )
-        return ByPairs("the ratings given", value_digest(pairs), lambda: pairs)
+        table = frame_table(asked, "the holdout")
+        load = partial(workspace.reading(options).holdout, table)
+        key = [table_digest(table), vars(reading)]
+        return ByPairs("the rows given", key, load, partial(load, of_log=True))
     if asked == "stdin":
         raise RecsysError(f"{Option('holdout', 'stdin')} is for run and accept. Name a file.")
     if asked is None or asked == "none":
         return Holdout()
     file = FileDigest(files_in(path := Path(asked)), workspace.cache)
 
-    def read() -> Dataset:
-        return workspace.reading(options).holdout(path)
+    def read(*, of_log: bool = False) -> Dataset:
+        return file.checked(lambda: workspace.reading(options).holdout(path, of_log=of_log), path)
 
-    return ByPairs(
-        str(path), [file.digest, path.name, vars(reading)], partial(file.checked, read, path)
-    )
+    key = [file.digest, path.name, vars(reading)]
+    return ByPairs(str(path), key, read, partial(read, of_log=True))
 
 
 def model_for(command: str, options: Options, workspace: Workspace | None = None) -> Model:

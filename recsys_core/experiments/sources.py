@@ -70,7 +70,7 @@ class OnDisk:
         start = len(str(self._path if self._path.is_dir() else self._path.parent))
         names = "\0".join(str(path)[start:] for path in self._source.ratings)
         sides = [path and path.name for path in self._beside]
-        frames = {side: [own.header, *own.texts()] for side, own in self._frames.items()}
+        frames = {side: table_digest(own) for side, own in self._frames.items()}
         reading = vars(self._options.read_options)
         return digest_of(self._files.digest, names, sides, frames, reader, reading)
 
@@ -173,6 +173,12 @@ def frame_table(frame: Any, name: str) -> "Table":
     from recsys_core.tables.table import Table  # it loads Arrow, which a warm run spares
 
     return Table.of(frame, name)
+
+
+def table_digest(table: "Table") -> str:
+    """A key for the content of a table in memory, however it comes to be read."""
+    cells = [[own.distinct.to_pylist(), own.codes] for part in table.coded() for own in part]
+    return value_digest([table.header, table.unrated_are_seen, cells])
 
 
 def _side_tables(options: Options) -> "tuple[Source, dict[str, Table]]":

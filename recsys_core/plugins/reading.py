@@ -11,7 +11,7 @@ from recsys_core.plugins.blame import blamed
 from recsys_core.plugins.finding import find_source, find_table, has_own, reads_whole
 from recsys_core.plugins.registry import Registry
 from recsys_core.runtime.errors import RecsysError
-from recsys_core.tables import names, ratings
+from recsys_core.tables import events, names, ratings
 from recsys_core.tables.choosing import ratings_table
 from recsys_core.tables.options import ReadOptions, Source
 from recsys_core.tables.sides import SideTable
@@ -70,13 +70,14 @@ class Reading:
         own_titles = "title" in (table := self.reshaped(table)).roles
         return ratings.table_ratings(table, self._options, [] if own_titles else beside)
 
-    def holdout(self, held: Path | Table) -> Dataset:
-        """A holdout's ratings, or its pairs if it has none."""
+    def holdout(self, held: Path | Table, *, of_log: bool = False) -> Dataset:
+        """A holdout's ratings, or its pairs if it has none. That of a log has events."""
         if isinstance(held, Path):
             if (found := find_source(held, self._registry)) and reads_whole(found.reader):
                 return self.data(found.reader, Source(found.source.ratings), {})
             held = self.table(held)
-        return ratings.table_pairs(self.reshaped(held), self._options)
+        read = events.table_events if of_log else ratings.table_pairs
+        return read(self.reshaped(held), self._options)
 
     def table(self, path: Path) -> Table:
         """The table of ratings or pairs in any one file."""
@@ -95,7 +96,9 @@ class Reading:
 
     def _chosen(self, tables: list[Table], place: Path) -> Table:
         if not tables:
-            raise RecsysError(f"{place}: it holds no table of ratings. Name a file that has one.")
+            raise RecsysError(
+                f"{place}: it holds no table of ratings or events. Name a file that has one."
+            )
         return ratings_table(tables, self._options.columns, place, self.reshaped)
 
     def _open(self, path: Path, options: ReadOptions) -> list[Table]:
