@@ -50,6 +50,11 @@ class Tags:
         labels = Ids(sorted(set(joined)))
         return labels.locate(joined), labels.labels
 
+    @property
+    def are_words(self) -> Array:
+        """A mask of the names that stand for one word of prose, such as `description:dragon`."""
+        return np.array([":" in name and "=" not in name for name in self.names], bool)
+
     def padded(self, extra: int) -> "Tags":
         """With this many more rows, which have no labels."""
         start = np.pad(self.rows.start, (0, extra), "edge")
@@ -67,7 +72,7 @@ class Catalog:
     genres: Tags
     attributes: Tags
     features: Tags | None = None
-    """Further labels on items, such as `pages=200+`, if there are any."""
+    """Further labels on items, if there are any: `author=amy tan`, or `description:word`."""
 
     @classmethod
     def of(

@@ -9,10 +9,11 @@ from recsys_core.data.notes import ColumnUse
 from recsys_core.runtime.errors import Option, RecsysError, quoted
 from recsys_core.tables import names
 from recsys_core.tables.columns import Coded
-from recsys_core.tables.descriptions import ITEM_ROLES, Description
+from recsys_core.tables.descriptions import ITEM_ROLES, OTHER, Description
+from recsys_core.tables.features import ruled_out
 from recsys_core.tables.gathering import Gathered
-from recsys_core.tables.roles.evidence import fixed_within
-from recsys_core.tables.roles.fields import Roles
+from recsys_core.tables.roles.evidence import Sample, fixed_within
+from recsys_core.tables.roles.fields import Field, Roles
 from recsys_core.tables.table import Table
 from recsys_core.tables.values import is_missing
 
@@ -25,6 +26,7 @@ def candidates(table: Table, roles: Roles, features: Sequence[str]) -> dict[int,
     found = {field.columns[0]: role for role, field in roles.items() if role in known}
     taken = {at for field in roles.values() for at in field.columns}
     item = header[roles["item"].columns[0]] if header else ""
+    sample = Sample(table)
     for at, name in enumerate(header):
         role = next((role for role in known if names.strength(name, role)), None)
         if at not in taken and names.plain(name) in features:
@@ -33,7 +35,18 @@ def candidates(table: Table, roles: Roles, features: Sequence[str]) -> dict[int,
             found |= {at: role} if names.is_title_of(name, item) else {}
         elif role and role not in roles and at not in taken:
             found[at] = role
+        elif not role and at not in taken and _may_describe_items(name, at, sample, roles["item"]):
+            found[at] = OTHER
     return found
+
+
+def _may_describe_items(name: str, at: int, sample: Sample, item: Field) -> bool:
+    """By its name and the first rows, which spares reading most such columns in full."""
+    if names.is_nameless(name) or ruled_out(name):
+        return False
+    if sample[at].is_numeric and not names.is_known_code(name):
+        return False
+    return bool(item.combine) or sample[at].fixed_for(sample[item.columns[0]]) is not False
 
 
 def describe(
@@ -42,7 +55,8 @@ def describe(
     """Those that have one value for each id. Any other may be the rating in disguise."""
     for at, role in wanted.items():
         use, (texts, value) = uses[at], _distinct(read.texts[at])
-        stated = role == "feature" or bool(use.role) or not names.is_vague(use.column)
+        vague = role == OTHER or names.is_vague(use.column)
+        stated = role == "feature" or bool(use.role) or not vague
         if side := _side(read, value, role, stated=stated):
             ids, index = (read.items, read.item) if side == "item" else (read.users, read.user)
             first = np.full(ids.unknown, -1)

@@ -79,6 +79,14 @@ _DESCRIBING = _set(
     "country city region state language device source platform tag tags brand color"
 )
 _CIRCUMSTANCES = _set("browser channel currency referrer url os payment") | _KINDS_OF_EVENT
+_LISTS = _set(
+    "tags tag keywords keyword cast actors starring genres categories topics themes subjects "
+    "ingredients skills labels mechanics platforms languages countries"
+)
+_CONTENT = _set("description desc summary overview plot synopsis abstract blurb tagline body text")
+_LINKS = _set(
+    "url urls uri link href image images img poster thumbnail photo picture path isbn asin sku"
+)
 _CODES = _set("country region state city language year birthyear")
 _CLOCK = _set("time hour clock zeit uhrzeit heure hora")
 _ROW_NOUNS = _set("order review transaction rating invoice row event comment record line basket")
@@ -271,6 +279,32 @@ def is_description(name: str) -> bool:
 def is_prose(name: str) -> bool:
     """Whether it is something that a person wrote, such as a review."""
     return not _PROSE.isdisjoint(words(name))
+
+
+def is_reviews(name: str) -> bool:
+    """Whether it may quote what users thought."""
+    return not {"review", "reviews", "comment", "comments"}.isdisjoint(words(name))
+
+
+def is_about_content(name: str) -> bool:
+    """Whether it is prose that says what an item is, such as a description."""
+    return not _CONTENT.isdisjoint(words(name)[-1:])
+
+
+def is_list(name: str) -> bool:
+    """Whether each cell plainly holds several things, such as tags."""
+    return not _LISTS.isdisjoint(words(name))
+
+
+def is_link(name: str) -> bool:
+    """Whether it points to the item elsewhere, as a URL, an image or an ISBN does."""
+    return not _LINKS.isdisjoint(words(name))
+
+
+def of_feature(name: str) -> str:
+    """What an item's labels call the column: `author`, for `Book-Author`."""
+    first, *rest = words(name) or [""]
+    return plain(name).removeprefix(first if rest and first in _NOUNS["item"] else "")
 
 
 def is_other_date(name: str) -> bool:

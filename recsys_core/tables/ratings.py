@@ -12,7 +12,7 @@ from recsys_core.data.notes import Notes
 from recsys_core.data.splits import still_unrated
 from recsys_core.runtime.errors import BadValue, Option, RecsysError, unknown
 from recsys_core.tables import codes, columns, embedded, events, names, sides, summary
-from recsys_core.tables.descriptions import build_catalog
+from recsys_core.tables.cataloguing import build_catalog
 from recsys_core.tables.gathering import Gathered, gather, place_of
 from recsys_core.tables.options import ReadOptions
 from recsys_core.tables.roles.assigning import assign, assign_data, carried_over

@@ -7,7 +7,7 @@ from recsys_core.data.notes import ColumnUse
 from recsys_core.runtime.errors import RecsysError
 from recsys_core.tables import joining, names
 from recsys_core.tables.columns import Coded
-from recsys_core.tables.descriptions import MAY_LEAK, Description
+from recsys_core.tables.descriptions import MAY_LEAK, OTHER, Description
 from recsys_core.tables.gathering import Gathered
 from recsys_core.tables.roles.choice import PAIR
 from recsys_core.tables.roles.fields import uses
@@ -98,9 +98,8 @@ def _described(
         elif worded_item and names.words(use.column) == (names.noun(header[key.at]),):
             role, wanted = "title", True  # as `Movie` beside `MovieID`
         else:
-            wanted = not names.is_nameless(header[at]) and (
-                key.side == "user" or _of_items(use.column, column, id_name)
-            )
+            wanted = not names.is_nameless(header[at])
+            role = None if key.side == "user" or _of_items(use.column, column, id_name) else OTHER
             use.reason = use.reason if worded else MAY_LEAK
         if wanted:
             yield Description(

@@ -57,7 +57,9 @@ def with_sides(
     for given in tables:
         name, used = Path(given.table.name).name, [c for c in given.described if c.use.role]
         if given.side == "item" and all(c.texts.keys().isdisjoint(items.labels) for c in used):
-            remarks.append(f"{name} gives no title, year or genre for any rated item")
+            remarks.append(
+                f"{name} gives no title, year, genre or feature for any item in the data"
+            )
         elif gave := [role for role in _DESCRIBING if any(c.use.role == role for c in used)]:
             encoding = f" ({found})" if (found := given.table.encoding()) else ""
             clauses.append(f"{', '.join(gave)} from {name}{encoding}")

@@ -25,9 +25,10 @@ class Traits:
 
     @classmethod
     def of_items(cls, train: Dataset) -> "Traits":
-        """A constant, the number of ratings, genres, the release year and any further features."""
+        """A constant, the number of ratings, genres, the year, and features other than prose."""
         years = _ramp(train.catalog.years / _YEARS_BETWEEN_KNOTS)
-        more = [_tags(train.catalog.features)] if train.catalog.features else []
+        features = train.catalog.features
+        more = [_tags(features)[:, ~features.are_words]] if features else []
         return cls._of([_activity(train.item_counts), _tags(train.catalog.genres), years, *more])
 
     @classmethod
