@@ -33,6 +33,8 @@ def table_ratings(table: Table, options: ReadOptions, beside: Sequence[sides.Sid
         counts = _counts(table, read)
         data = _dataset(table, roles, read, counts, _not_rated(table, roles, counts, options))
         data = replace(data, bounds=options.bounds)
+    elif options.scale:
+        raise RecsysError(f"{table.name}: a log has no ratings. Leave out {Option('scale')}.")
     else:
         read = events.gather_events(table, roles, options, list(wanted))
         data = events.log_of(table, roles, read)

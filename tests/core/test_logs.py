@@ -119,6 +119,16 @@ def test_a_probe_is_never_a_log(write, parts):
         recsys_core.load(path if parts == 1 else "d", columns="rating=none")
 
 
+def test_unnamed_rival_scales_may_also_be_a_log(cli):
+    path = saved(PAIRS.assign(slot=STARS, reordered=STARS % 2))
+    assert cli("inspect", "-d", path).refused("rating=slot", "rating=reordered", "rating=none")
+
+
+def test_a_log_takes_no_scale():
+    with pytest.raises(RecsysError, match="a log has no ratings"):
+        recsys_core.load(LOG, scale="1:5")
+
+
 def test_rival_amounts_are_refused_with_the_option_for_each(cli):
     path = saved(LOG.assign(hours=STARS))
     assert cli("inspect", "-d", path).refused("--columns weight=plays", "--columns weight=hours")

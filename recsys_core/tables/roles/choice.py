@@ -77,7 +77,10 @@ class Choice:
             listed = " or ".join(f"column {at + 1}" for at in columns)
             listed += f", as two columns are called {quoted(own[0])}" * self.table.has_names
             readings = [self.in_order({role: at}) for at in columns]
-        raise self.refusal(f"the {role} could be {listed}. Give {' or '.join(map(str, readings))}.")
+        remedy = " or ".join(map(str, readings))
+        if role == "rating" and guessed:
+            remedy += f", or {Option('columns', 'rating=none')} for a log"
+        raise self.refusal(f"the {role} could be {listed}. Give {remedy}.")
 
     def in_order(self, more: dict[str, int]) -> Option:
         """The option that gives the roles so far, and these, by position."""

@@ -53,7 +53,7 @@ def _unexplained(choice: Choice, suspects: list[int]) -> UnclearColumns:
         neither = choice.in_order({})
     remedy = f"Give {rating} for ratings, {weight} for a log with amounts, or {neither} for a log."
     if not choice.sample[at].is_numeric:
-        remedy = f"Write ratings as numbers and give {rating}, or give {neither} for a log."
+        remedy = f"Give {rating} for ratings (numbers, or true and false), or {neither} for a log."
     return choice.refusal(f"no column is clearly the rating; {cause}. {remedy}", ["rating"])
 
 
