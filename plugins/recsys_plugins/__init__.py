@@ -56,7 +56,12 @@ def recsys_evaluators() -> list[Lazy]:
         "ndcg": "ranking:Ndcg",
         "precision": "ranking:Precision",
         "recall": "ranking:Recall",
-        "coverage": "ranking:Coverage",
+        "hit": "ranking:Hit",
+        "mrr": "ranking:Mrr",
+        "map": "ranking:Map",
+        "coverage": "variety:Coverage",
+        "novelty": "variety:Novelty",
+        "diversity": "variety:Diversity",
     }
     return _lazy("evaluators", targets)
 

@@ -1,19 +1,19 @@
 """Metrics on an outcome, and how far they would move with other test users."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from recsys_core.data.arrays import Array, find, pair_keys, totals
+from recsys_core.data.arrays import Array
 from recsys_core.data.splits import Split
+from recsys_core.evaluation.lists import marked_lists, some_of
 from recsys_core.evaluation.outcomes import Outcome
 from recsys_core.plugins.blame import blamed
-from recsys_core.plugins.contracts import Evaluator, RankingEvaluator, Score, TopLists
+from recsys_core.plugins.contracts import Evaluator, RankingEvaluator, Score, known_mean
 from recsys_core.plugins.registry import Registry
 from recsys_core.runtime.errors import RecsysError
-from recsys_core.runtime.feedback import log
 
 GROUPS = 20
 
@@ -34,27 +34,19 @@ class Metric:
         spelt = re.sub(r"^([\w-]+)@(\d+):?", r"\1:k=\2,", label)
         return cls(label, registry.evaluators.make(spelt))
 
-    def scores(
-        self, split: Split, outcome: Outcome, users: Array | None = None
-    ) -> dict[str, float]:
-        """The metric's columns, for the test users in a mask or for all."""
-        test, scale = split.test, split.train.scale
-        with blamed(f"evaluator {self.evaluator.name!r}"):
-            if isinstance(self.evaluator, RankingEvaluator):
-                score: Score = self.evaluator.score_lists(
-                    _lists(self.evaluator, split, outcome, users)
-                )
-            else:
-                rows = slice(None) if users is None else users[test.user]
-                actual = test.rating[rows].astype(np.float64)
-                score = self.evaluator.score(actual, outcome.predictions[rows], scale)
-            if isinstance(score, Mapping):
-                return {self.label + (key and f"[{key}]"): float(v) for key, v in score.items()}
-            return {self.label: float(score)}
+    @property
+    def of_lists(self) -> bool:
+        """Whether it judges lists. If not, it needs predicted ratings."""
+        return isinstance(self.evaluator, RankingEvaluator)
 
-    def headline(self, split: Split, outcome: Outcome, users: Array | None = None) -> float:
+    def scores(self, split: Split, outcome: Outcome) -> dict[str, float]:
+        """The metric's columns."""
+        with blamed(f"evaluator {self.evaluator.name!r}"):
+            return self._columns(self._scorer(split, outcome)(split.test.user_counts > 0))
+
+    def headline(self, split: Split, outcome: Outcome) -> float:
         """The first of the metric's columns, which is the one to choose by."""
-        return next(iter(self.scores(split, outcome, users).values()))
+        return next(iter(self.scores(split, outcome).values()))
 
     def without_each_group(self, split: Split, outcome: Outcome) -> Array:
         """The headline with each of up to 20 groups of test users left out in turn."""
@@ -62,7 +54,33 @@ class Metric:
         present = np.unique(group[split.test.user_counts > 0])
         if len(present) < 2:
             return np.empty(0)
-        return np.array([self.headline(split, outcome, group != g) for g in present])
+        with blamed(f"evaluator {self.evaluator.name!r}"):
+            score = self._scorer(split, outcome)
+            columns = (self._columns(score(group != left_out)) for left_out in present)
+            return np.array([next(iter(own.values())) for own in columns])
+
+    def _scorer(self, split: Split, outcome: Outcome) -> Callable[[Array], Score]:
+        """The score as a function of a mask of users. What all masks share is done once, here."""
+        evaluator, test = self.evaluator, split.test
+        if isinstance(evaluator, RankingEvaluator):
+            lists, tested = marked_lists(evaluator, split, outcome), test.user_counts > 0
+            if not evaluator.is_mean():
+                return lambda users: evaluator.score_lists(some_of(lists, users[tested]))
+            each = np.asarray(evaluator.score_each(lists), np.float64)
+            return lambda users: known_mean(each[users[tested]])
+
+        def of_ratings(users: Array) -> Score:
+            assert outcome.predictions is not None
+            rows = users[test.user]
+            actual = test.rating[rows].astype(np.float64)
+            return evaluator.score(actual, outcome.predictions[rows], split.train.scale)
+
+        return of_ratings
+
+    def _columns(self, score: Score) -> dict[str, float]:
+        if isinstance(score, Mapping):
+            return {self.label + (key and f"[{key}]"): float(v) for key, v in score.items()}
+        return {self.label: float(score)}
 
     def best(self, values: Sequence[float]) -> int:
         """The position of the best value, the first on a tie."""
@@ -82,27 +100,6 @@ def list_length(metrics: Sequence[Metric]) -> int:
     return max(
         (m.evaluator.k for m in metrics if isinstance(m.evaluator, RankingEvaluator)), default=0
     )
-
-
-def _lists(
-    evaluator: RankingEvaluator, split: Split, outcome: Outcome, mask: Array | None
-) -> TopLists:
-    assert outcome.lists is not None
-    test, scale = split.test, split.train.scale
-    least = evaluator.relevant
-    liked = test.rating >= np.float32(
-        scale.low + 0.75 * (scale.high - scale.low) if least is None else least
-    )
-    if mask is None and not liked.any():
-        log.warning("no test rating on the scale %s is relevant; set relevant= lower", scale)
-    users, items = np.flatnonzero(test.user_counts), outcome.lists[:, : evaluator.k]
-    if mask is not None:
-        users, items = users[mask[users]], items[mask[users]]
-    listed = pair_keys(np.repeat(users, items.shape[1]), items.ravel())
-    hits = find(np.sort(pair_keys(test.user[liked], test.item[liked])), listed) >= 0
-    relevant = totals(test.user[liked], test.n_users)[users].astype(int)
-    catalogue = int(np.count_nonzero(split.train.item_counts))
-    return TopLists(items, hits.reshape(items.shape), relevant, catalogue)
 
 
 def paired_margin(differences: Sequence[Array]) -> float | None:

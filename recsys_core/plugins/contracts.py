@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, get_args, get_origin
 
+import numpy as np
 from pydantic import ValidationInfo, field_validator
 
 from recsys_core.data.arrays import Array
@@ -128,24 +129,46 @@ class TopLists:
     items: Array
     """Item indices, with -1 where there was nothing left to recommend."""
     hits: Array
-    """Whether the user's held-out rating of that item is relevant."""
+    """Whether that item is relevant to the user: held out and, on ratings, rated highly."""
     relevant: Array
-    """How many relevant held-out ratings each user has."""
+    """How many relevant items each user has."""
     catalogue: int
-    """How many items have a training rating."""
+    """How many items the training data has. A list may also hold others."""
+    train: Dataset | None = None
+    """The training data, with one row for each pair."""
+
+
+def known_mean(values: Array) -> float:
+    """The mean of the values that are not NaN, or NaN if there are none."""
+    known = values[~np.isnan(values)]
+    return float(known.mean()) if len(known) else np.nan
 
 
 class RankingEvaluator(Evaluator):
-    """One metric of each test user's top `k` among the items that they have not rated."""
+    """One metric of each test user's top `k` among the items that they do not have in training.
+
+    Write `score_each` for a mean over users, and `score_lists` for anything else.
+    """
 
     higher_is_better: ClassVar[bool] = True
 
     k: int = option(10, "length of each list", ge=1, le=1000)
-    relevant: float | None = option(None, "least relevant rating; auto is the scale's top quarter")
+    relevant: float | None = option(
+        None, "least relevant rating or weight; auto is the scale's top quarter, or all of a log"
+    )
+
+    @classmethod
+    def is_mean(cls) -> bool:
+        """Whether the metric is the mean of `score_each`, so that no list is scored twice."""
+        return cls.score_lists is RankingEvaluator.score_lists
+
+    def score_each(self, lists: TopLists) -> Array:
+        """A score for each list, or NaN for one that does not count."""
+        raise NotImplementedError
 
     def score_lists(self, lists: TopLists) -> Score:
         """The metric of these lists, each of which is cut to `k` items."""
-        raise NotImplementedError
+        return known_mean(self.score_each(lists))
 
 
 @dataclass(frozen=True)

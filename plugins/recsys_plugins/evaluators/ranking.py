@@ -1,14 +1,17 @@
-"""Metrics of recommended lists. Means are over the users with a relevant held-out rating."""
-
-import math
+"""Metrics of how well lists find what was held out, for the users who have something to find."""
 
 import numpy as np
 
 from recsys_core import Array, RankingEvaluator, TopLists
 
 
-def _mean(values: Array, lists: TopLists) -> float:
-    return float(values[lists.relevant > 0].mean()) if lists.relevant.any() else math.nan
+def _judged(values: Array, lists: TopLists) -> Array:
+    """A user without a relevant item is left out of the mean."""
+    return np.where(lists.relevant > 0, values, np.nan)
+
+
+def _ranks(lists: TopLists) -> Array:
+    return np.arange(lists.hits.shape[1]) + 1
 
 
 class Ndcg(RankingEvaluator):
@@ -16,10 +19,10 @@ class Ndcg(RankingEvaluator):
 
     name = "ndcg"
 
-    def score_lists(self, lists: TopLists) -> float:
+    def score_each(self, lists: TopLists) -> Array:
         discount = 1 / np.log2(np.arange(self.k) + 2)
         ideal = np.cumsum(discount)[lists.relevant.clip(1, self.k) - 1]
-        return _mean(lists.hits @ discount[: lists.hits.shape[1]] / ideal, lists)
+        return _judged(lists.hits @ discount[: lists.hits.shape[1]] / ideal, lists)
 
 
 class Precision(RankingEvaluator):
@@ -27,8 +30,8 @@ class Precision(RankingEvaluator):
 
     name = "precision"
 
-    def score_lists(self, lists: TopLists) -> float:
-        return _mean(lists.hits.sum(axis=1) / self.k, lists)
+    def score_each(self, lists: TopLists) -> Array:
+        return _judged(lists.hits.sum(axis=1) / self.k, lists)
 
 
 class Recall(RankingEvaluator):
@@ -36,14 +39,33 @@ class Recall(RankingEvaluator):
 
     name = "recall"
 
-    def score_lists(self, lists: TopLists) -> float:
-        return _mean(lists.hits.sum(axis=1) / lists.relevant.clip(1), lists)
+    def score_each(self, lists: TopLists) -> Array:
+        return _judged(lists.hits.sum(axis=1) / lists.relevant.clip(1), lists)
 
 
-class Coverage(RankingEvaluator):
-    """The share of the rated items that is in anyone's top k."""
+class Hit(RankingEvaluator):
+    """The share of users with a relevant item in their top k."""
 
-    name = "coverage"
+    name = "hit"
 
-    def score_lists(self, lists: TopLists) -> float:
-        return len(np.unique(lists.items[lists.items >= 0])) / lists.catalogue
+    def score_each(self, lists: TopLists) -> Array:
+        return _judged(lists.hits.any(axis=1), lists)
+
+
+class Mrr(RankingEvaluator):
+    """Mean reciprocal rank: one over the place of the first relevant item in the top k, or 0."""
+
+    name = "mrr"
+
+    def score_each(self, lists: TopLists) -> Array:
+        return _judged((lists.hits / _ranks(lists)).max(axis=1, initial=0), lists)
+
+
+class Map(RankingEvaluator):
+    """Mean average precision: the precision at each relevant item, or 0 if it is beyond k."""
+
+    name = "map"
+
+    def score_each(self, lists: TopLists) -> Array:
+        precision = lists.hits.cumsum(axis=1) / _ranks(lists)
+        return _judged((precision * lists.hits).sum(axis=1) / lists.relevant.clip(1), lists)
