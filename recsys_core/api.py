@@ -45,7 +45,7 @@ def inspect(data: Any = None, **options: Any) -> "pd.DataFrame":
 
 def split(data: Any, split: str | None = None, **options: Any) -> tuple[Dataset, Dataset]:
     """The training and the test ratings, by a rule such as `time:0.1` or by `holdout=`."""
-    parts = plan(_uncached(data, options | {"split": split}), rule=defaults.SPLIT).split()
+    parts = plan(_uncached(data, options | {"split": split}), by_rule=True).split()
     return parts.train, parts.test
 
 
@@ -87,8 +87,8 @@ def evaluate(
     cluster: str | None = None,
     **options: Any,
 ) -> "pd.DataFrame":
-    """Compare predictors on held-out ratings: by default, the built-in ones by RMSE and MAE."""
-    experiment = plan(_checked(data, options), rule=defaults.SPLIT)
+    """Compare predictors on held-out data: by default, the built-in ones that suit it."""
+    experiment = plan(_checked(data, options), by_rule=True)
     predictors = [predictors] if isinstance(predictors, str | Predictor) else predictors
     metrics = [metrics] if isinstance(metrics, str | Evaluator) else metrics
     return as_frame(compare(experiment, predictors, metrics, cluster))
@@ -98,14 +98,14 @@ def tune(
     data: Any,
     predictor: str | Predictor,
     grid: Grid,
-    metric: str | Evaluator = defaults.METRICS[0],
+    metric: str | Evaluator | None = None,
     *,
     validation: str | None = None,
     cluster: str | None = None,
     **options: Any,
 ) -> "pd.DataFrame":
     """The validation curve over a grid. The row marked `best` has the test score and the spec."""
-    experiment = plan(_checked(data, options), rule=defaults.SPLIT)
+    experiment = plan(_checked(data, options), by_rule=True)
     return as_frame(sweep(experiment, predictor, grid, metric, validation, cluster))
 
 
@@ -120,7 +120,5 @@ def report(
     """Write one self-contained HTML page on the data and on how well models predict it."""
     from recsys_core.reporting.page import write_report  # it loads matplotlib
 
-    write_report(
-        plan(_checked(data, options), rule=defaults.SPLIT), predictors, Path(output), force=force
-    )
+    write_report(plan(_checked(data, options), by_rule=True), predictors, Path(output), force=force)
     return Path(output)

@@ -17,27 +17,30 @@ Predictors = Annotated[
 _BAR = 24
 
 
+def _metrics(count: int | None = None) -> str:
+    rated, listed = (", ".join(own[:count]) for own in (defaults.METRICS, defaults.LIST_METRICS))
+    return f"Default: {rated}; without ratings to predict, {listed}."
+
+
 @command(DATA, HOLDOUT, SETUP)
 def evaluate(
     given: dict[str, Any],
     predictors: Predictors = None,
     metrics: Annotated[
         list[str] | None,
-        typer.Option("--metric", "-m", help="May be repeated. Default: rmse and mae."),
+        typer.Option("--metric", "-m", help=f"May be repeated. {_metrics()}"),
     ] = None,
     cluster: Cluster = None,
     as_json: Json = False,
 ) -> None:
-    """Compare predictors: by default the built-in ones, on random:0.1."""
+    """Compare predictors: by default the built-in ones, on random:0.1 (a dated log: last:1)."""
     from recsys_core.evaluation.comparison import compare
     from recsys_core.experiments.planning import plan
 
     options, workspace = options_of(given)
     for spec in predictors or ():
         workspace.registry.predictors.make(spec)  # a typo is reported before the data is read
-    rows = compare(
-        plan(options, workspace, rule=defaults.SPLIT), predictors or (), metrics or (), cluster
-    )
+    rows = compare(plan(options, workspace, by_rule=True), predictors or (), metrics or (), cluster)
     output.print_rows(rows if as_json else list(map(_readable, rows)), as_json=as_json)
 
 
@@ -68,8 +71,8 @@ def tune(
         typer.Option(help="A range, shrink=0:10:0.25, or a list, k=10,20. May be repeated."),
     ],
     metric: Annotated[
-        str, typer.Option("--metric", "-m", help="What to choose by.")
-    ] = defaults.METRICS[0],
+        str | None, typer.Option("--metric", "-m", help=f"What to choose by. {_metrics(1)}")
+    ] = None,
     validation: Annotated[
         str | None, typer.Option(metavar="RULE", help="The inner split. Default: like --split.")
     ] = None,
@@ -80,7 +83,7 @@ def tune(
     from recsys_core.evaluation.tuning import sweep
     from recsys_core.experiments.planning import plan
 
-    experiment = plan(*options_of(given), rule=defaults.SPLIT)
+    experiment = plan(*options_of(given), by_rule=True)
     rows = sweep(experiment, spec, grid, metric, validation, cluster)
     if as_json:
         output.print_json([rows])

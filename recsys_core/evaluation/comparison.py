@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from recsys_core.data.arrays import Array
+from recsys_core.evaluation.choosing import chosen_metrics, default_predictors
 from recsys_core.evaluation.outcomes import outcomes
-from recsys_core.evaluation.scoring import list_length, metrics_of, paired_margin
+from recsys_core.evaluation.scoring import list_length, paired_margin
 from recsys_core.experiments.experiment import Experiment
-from recsys_core.plugins import defaults
 from recsys_core.plugins.contracts import Evaluator, Predictor
 
 
@@ -21,11 +21,11 @@ def compare(
 ) -> list[dict[str, Any]]:
     """One row for each predictor. The first metric decides which is best."""
     registry = experiment.workspace.registry
-    specs = specs or registry.predictors.built_in
-    predictors = list(map(registry.predictors.make, specs))
-    metrics = metrics_of(metric_specs or defaults.METRICS, registry)
-    for metric in metrics:
-        metric.evaluator.check(experiment.split().train.scale)
+    predictors, train = list(map(registry.predictors.make, specs)), experiment.split().train
+    metrics = chosen_metrics(metric_specs, predictors, train, registry)
+    if not predictors:
+        specs = predictors = default_predictors(metrics, train, registry)
+    del train  # or it would stay in memory beside each later fold
     scores: list[list[dict[str, float]]] = [[] for _ in predictors]
     costs: list[list[tuple[float, float, int]]] = [[] for _ in predictors]
     jackknife: list[list[Array]] = [[] for _ in predictors]

@@ -30,7 +30,8 @@ class _Task:
 class Outcome:
     """All that metrics need of one fit, so that the cache can answer without the model."""
 
-    predictions: Array
+    predictions: Array | None
+    """One for each test rating, if the model gives ratings."""
     lists: Array | None
     """The recommended items of each test user, in order of index."""
     fell_back: int
@@ -45,7 +46,8 @@ def _outcome(experiment: Experiment, task: _Task) -> Outcome:
     else:
         model = fit_model(predictor, split.train)
     start = time.perf_counter()
-    predictions, lists = model.predict_pairs(split.test.pairs), None
+    predictions = model.predict_pairs(split.test.pairs) if model.gives_ratings else None
+    lists = None
     if task.top:
         from recsys_core.models.ranking import top_for_users  # it loads numba
 
@@ -68,11 +70,11 @@ def outcomes(
     cache, first = experiment.workspace.cache, experiment.split()
     if not len(first.test):
         raise RecsysError(
-            f"the holdout ({experiment.holdout.name}) leaves no rating to test on. "
-            f"Give another {Option('split')} or {Option('holdout')}."
+            f"the holdout ({experiment.holdout.name}) leaves no {first.train.row_noun} to test "
+            f"on. Give another {Option('split')} or {Option('holdout')}."
         )
     for predictor in predictors:
-        check_fit(predictor, first.train)
+        check_fit(predictor, first.train.per_pair)
     cells = [
         (fold, at) for fold in range(experiment.holdout.folds) for at in range(len(predictors))
     ]

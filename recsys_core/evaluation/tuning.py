@@ -7,11 +7,13 @@ from itertools import product
 from typing import Any
 
 from recsys_core.data.holdouts import ByRule
+from recsys_core.evaluation.choosing import chosen_metrics
 from recsys_core.evaluation.outcomes import outcomes
-from recsys_core.evaluation.scoring import Metric, list_length
+from recsys_core.evaluation.scoring import list_length
 from recsys_core.experiments.experiment import Experiment
+from recsys_core.experiments.rules import default_rule
 from recsys_core.experiments.sources import InMemory
-from recsys_core.plugins import defaults, specs
+from recsys_core.plugins import specs
 from recsys_core.plugins.contracts import Evaluator, Predictor
 from recsys_core.runtime.errors import Option, RecsysError, quoted
 
@@ -23,7 +25,7 @@ def sweep(
     experiment: Experiment,
     spec: str | Predictor,
     grid: Grid,
-    metric_spec: str | Evaluator = defaults.METRICS[0],
+    metric_spec: str | Evaluator | None = None,
     validation: str | None = None,
     cluster: str | None = None,
 ) -> list[dict[str, Any]]:
@@ -32,14 +34,14 @@ def sweep(
     axes = _axes(grid)
     points = [dict(zip(axes, values, strict=True)) for values in product(*axes.values())]
     candidates = [registry.predictors.make(spec, **point) for point in points]
-    metric = Metric.of(metric_spec, registry)
+    named = [] if metric_spec is None else [metric_spec]
+    metric = chosen_metrics(named, candidates, experiment.split().train, registry)[0]
     if experiment.holdout.folds > 1:
         raise RecsysError(
             "tune needs one test set that no choice has seen, and kfold tests on every rating. "
             f"Use {Option('split', 'random:0.1')} with {Option('validation', 'kfold:5')}."
         )
     inner, top = _validation(experiment, validation), list_length([metric])
-    metric.evaluator.check(experiment.split().train.scale)
     curve = [0.0] * len(candidates)
     for fold, at, outcome in outcomes(inner, candidates, top, cluster, keep_models=False):
         curve[at] += metric.headline(inner.split(fold), outcome) / inner.holdout.folds
@@ -61,13 +63,11 @@ def sweep(
 
 def _validation(experiment: Experiment, text: str | None) -> Experiment:
     """By default, validation data is cut as the test data was, so that it is like it."""
-    outer = experiment.holdout if isinstance(experiment.holdout, ByRule) else ByRule(defaults.SPLIT)
+    train, holdout = experiment.split().train, experiment.holdout
+    outer = holdout if isinstance(holdout, ByRule) else ByRule(default_rule(train))
     key = (key := experiment.key()) and ["training part", key]
-    source, rule = (
-        InMemory(experiment.split().train, key),
-        ByRule(text, outer.seed) if text else outer,
-    )
-    return Experiment(experiment.workspace, source, rule, experiment.keep_known)
+    rule = ByRule(text, outer.seed) if text else outer
+    return Experiment(experiment.workspace, InMemory(train, key), rule, experiment.keep_known)
 
 
 def _axes(grid: Grid) -> dict[str, list[Any]]:

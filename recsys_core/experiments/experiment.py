@@ -28,6 +28,8 @@ class Experiment:
     keep_known: bool = False
     min_ratings: tuple[int, int] = (0, 0)
     """Of an item and of a user, in the training part."""
+    is_log: bool = field(default=False, init=False)
+    """Known after `read_and_tell`, even if the data was not read."""
     _latest: tuple[int, Split] | None = field(default=None, init=False)
 
     def key(self, fold: int = 0, predictor: Predictor | None = None) -> Any:
@@ -43,11 +45,11 @@ class Experiment:
         inside = dict(value).values() if isinstance(value, Plugin) else value
         return not isinstance(value, Plugin | list | tuple) or all(map(self._registered, inside))
 
-    def split(self, fold: int = 0) -> Split:
+    def split(self, fold: int = 0, load: Callable[[], Dataset] | None = None) -> Split:
         """Only the latest fold is kept, and not the whole data, which would double the memory."""
         if self._latest is None or self._latest[0] != fold:
             self._latest = None
-            split = self.holdout.split(self.source.load(), fold)
+            split = self.holdout.split((load or self.source.load)(), fold)
             if not len(split.train):
                 noun = split.train.row_noun
                 raise RecsysError(f"the holdout leaves no {noun} to train on. Hold out fewer.")
@@ -55,16 +57,19 @@ class Experiment:
             self._latest = fold, split.keeping_known() if self.keep_known else split
         return self._latest[1]
 
-    def read_and_tell(self) -> None:
-        """Read and split the data, and say what was understood. A warm run only says it."""
+    def read_and_tell(self, load: Callable[[], Dataset] | None = None) -> None:
+        """Read and split the data, and say what was understood. A warm run only says it.
 
-        def notes() -> list[Notes]:
-            train, holdout = self.split().train, self.holdout
+        `load` stands in for the source, for a caller that may have read the data already.
+        """
+
+        def notes() -> tuple[list[Notes], bool]:
+            train, holdout = self.split(load=load).train, self.holdout
             held = holdout.given(train).notes if isinstance(holdout, ByPairs) else Notes()
-            return [replace(own, columns=[]) for own in (train.notes, held)]
+            return [replace(own, columns=[]) for own in (train.notes, held)], train.is_log
 
-        found = self.workspace.cache.fetch(
-            "notes", self.key(), list[Notes], notes, self.about("notes")
+        found, self.is_log = self.workspace.cache.fetch(
+            "notes", self.key(), tuple[list[Notes], bool], notes, self.about("notes")
         )
         for name, own in zip((self.source.name, self.holdout.name), found, strict=True):
             own.log(name)

@@ -1,7 +1,7 @@
 """From the options that a user gave to an experiment, or to a model."""
 
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 
 from recsys_core.cache.digests import FileDigest, files_in, value_digest
@@ -9,6 +9,7 @@ from recsys_core.data.dataset import Dataset
 from recsys_core.data.holdouts import ByPairs, ByRule, Holdout
 from recsys_core.experiments.experiment import Experiment
 from recsys_core.experiments.options import Options
+from recsys_core.experiments.rules import remembered_rule
 from recsys_core.experiments.sources import OnDisk, data_source, frame_table, table_digest
 from recsys_core.experiments.workspace import Workspace
 from recsys_core.models.files import open_model
@@ -28,22 +29,27 @@ def plan(
     options: Options,
     workspace: Workspace | None = None,
     *,
-    rule: str | None = None,
+    by_rule: bool = False,
     own_probe: bool = False,
     stdin: Callable[[], Holdout] | None = None,
 ) -> Experiment:
     """The experiment, with its data read.
 
-    Unless the options name a holdout, it is the first of these that the command allows: a `rule`,
-    the data's `own_probe`, or the probe on `stdin`, which that function reads to its end.
+    Unless the options name a holdout, it is the first of these that the command allows: one
+    `by_rule`, as suits the data; the data's `own_probe`; or the probe on `stdin`, which that
+    function reads to its end.
     """
     workspace = workspace or Workspace.of(options)
     source, asked = data_source(options, workspace), options.holdout
     if asked is not None and options.split:
         raise RecsysError(f"{Option('holdout')} and {Option('split')} both hold out. Give one.")
     holdout: Holdout
-    if asked is None and (rule := options.split or rule):
-        holdout = ByRule(str(rule), options.seed)
+    load = None
+    if asked is None and options.split:
+        holdout = ByRule(str(options.split), options.seed)
+    elif asked is None and by_rule:
+        load = cache(source.load)  # one reading serves both the choice and the split
+        holdout = ByRule(remembered_rule(source, workspace.cache, load), options.seed)
     elif asked is None and own_probe and isinstance(source, OnDisk) and source.has_probe:
         holdout = ByPairs(f"probe.txt of {source.name}", "probe.txt", source.probe)
     elif stdin and asked in (None, "stdin"):
@@ -55,7 +61,7 @@ def plan(
         holdout = named_holdout(options, workspace)
     least = options.min_item_ratings, options.min_user_ratings
     experiment = Experiment(workspace, source, holdout, options.keep_known, least)
-    experiment.read_and_tell()
+    experiment.read_and_tell(load)
     if holdout.key or stdin:
         log.info("holdout: %s", holdout.name)
     return experiment

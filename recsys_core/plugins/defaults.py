@@ -11,10 +11,16 @@ LOG_PREDICTOR = dict.fromkeys(["build", "export", "fit", "recommend", "similar",
 """For the commands that can serve a log, when they are given one."""
 METRICS = ("rmse", "mae")
 """Of `evaluate`. The first is also that of `tune`."""
+LIST_METRICS = ("ndcg", "recall", "hit", "coverage")
+"""In their place on a log, and for a predictor that only ranks."""
 READER = "csv"
 """For a file that no other reader claims."""
 EXPORT_FORMAT = "npz"
 SPLIT = "random:0.1"
 """Of `evaluate`, `tune` and `report`."""
+DATED_LOG_SPLIT = "last:1"
+"""In its place on a log whose events all have times."""
 REPORT_FLOOR, REPORT_EFFECTS, REPORT_MODELS = "mean", "effects", ("knn", "als")
 """The rungs of the report's ladder."""
+REPORT_ACCURACY, REPORT_COVERAGE = "ndcg", "coverage"
+"""What the report judges lists by."""

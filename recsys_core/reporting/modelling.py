@@ -39,6 +39,7 @@ def model_sections(experiment: Experiment, extra: Sequence[str]) -> Iterator[Sec
     predictors = list(map(experiment.workspace.registry.predictors.make, ladder.values()))
     errors = []
     for _, _, outcome in islice(outcomes(experiment, predictors), len(ladder)):  # the first fold
+        assert outcome.predictions is not None
         errors.append(outcome.predictions - split.test.rating)
     scores = [_rmse(error) for error in errors]
     bars = [

@@ -17,7 +17,8 @@ def test_evaluate_scores_what_the_api_predicts(cli, ratings, frame):
 
 def test_with_no_predictor_it_compares_the_built_in_ones(frame):
     table = recsys_core.evaluate(frame[:19])
-    assert table.predictor.tolist() == list(Registry().predictors)
+    known = Registry().predictors
+    assert table.predictor.tolist() == [name for name in known if known[name].predicts_ratings()]
     assert table.best.sum() == 1
 
 
