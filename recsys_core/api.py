@@ -63,14 +63,16 @@ def _checked(data: Any, options: dict[str, Any]) -> Options:
 
 def fit(
     data: Any,
-    predictor: str | Predictor | type[Predictor] = defaults.PREDICTOR["fit"],
+    predictor: str | Predictor | type[Predictor] | None = None,
     *,
     plugins: Sequence[str | Path] = (),
     **options: Any,
 ) -> Model:
     """Fit a predictor to all of the data. `options` are the predictor's own."""
-    made = Registry(plugins).predictors.make(predictor, **options)
+    make = Registry(plugins).predictors.make
+    named = None if predictor is None else make(predictor, **options)  # a typo is reported first
     train = data if isinstance(data, Dataset) else load(data, plugins=plugins)
+    made = named or make(defaults.predictor("fit", is_log=train.is_log), **options)
     return Model.of(fit_model(made, train))
 
 

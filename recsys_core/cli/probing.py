@@ -62,7 +62,7 @@ def split(
     from recsys_core.running.probes import probe_text
 
     options, workspace = options_of(given)
-    test = plan(options, workspace, own_probe=True).split().test
+    test = plan(options, workspace, own_probe=True).split().test.per_pair
     if not test:
         raise RecsysError("nothing is held out. Give a rule, such as --split random:0.1.")
     if limit:
@@ -100,23 +100,22 @@ def accept(
 def build(
     given: dict[str, Any],
     file: Annotated[
-        Path | None, typer.Option("--output", "-o", help="Write a model file; needs -p.")
+        Path | None, typer.Option("--output", "-o", help="Write a model file; ratings need -p.")
     ] = None,
     force: Force = False,
     as_json: Json = False,
 ) -> None:
     """Fill the caches, and print what was fitted."""
-    from recsys_core.experiments.planning import plan
+    from recsys_core.experiments.planning import plan_fit
     from recsys_core.models.files import check_model_target, save_model
 
     options, workspace = options_of(given)
-    if file and not options.predictor:
-        example = defaults.PREDICTOR["predict"]
-        raise RecsysError(f"--output needs a predictor. Add one, such as -p {example}.")
     if file:
         check_model_target(file, force=force)
-    predictor = workspace.registry.predictors.make(options.predictor or defaults.PREDICTOR["build"])
-    experiment = plan(options, workspace, own_probe=not file)
+    experiment, predictor = plan_fit("build", options, workspace, own_probe=not file)
+    if file and not (options.predictor or experiment.is_log):
+        example = defaults.PREDICTOR["predict"]
+        raise RecsysError(f"--output needs a predictor. Add one, such as -p {example}.")
     model = experiment.model(predictor)
     held_out = len(experiment.answers().keys)
     if file:

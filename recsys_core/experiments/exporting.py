@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from recsys_core.experiments.experiment import Experiment
+from recsys_core.models.fitted import check_gives_ratings
 from recsys_core.plugins import defaults
 from recsys_core.plugins.blame import blamed
 from recsys_core.plugins.contracts import Snapshot
@@ -18,7 +19,10 @@ def export(
     """Write all of the files or none, and overwrite only if forced."""
     registry = experiment.workspace.registry
     builder = registry.cache_builders.make(format)
-    predictor = registry.predictors.make(spec or builder.predictor or defaults.PREDICTOR["export"])
+    default = builder.predictor or defaults.predictor("export", is_log=experiment.is_log)
+    predictor = registry.predictors.make(spec or default)
+    if builder.predictor and not registry.predictors[builder.predictor].is_ranker():
+        check_gives_ratings(predictor, is_log=experiment.is_log)
     if builder.predictor not in (None, predictor.name):
         cause = f"the {format} format holds {builder.predictor} only"
         raise RecsysError(f"{cause}. Leave out {Option('predictor')}.")

@@ -13,8 +13,9 @@ from recsys_core.experiments.rules import remembered_rule
 from recsys_core.experiments.sources import OnDisk, data_source, frame_table, table_digest
 from recsys_core.experiments.workspace import Workspace
 from recsys_core.models.files import open_model
-from recsys_core.models.fitted import FittedModel
+from recsys_core.models.fitted import FittedModel, check_gives_ratings
 from recsys_core.plugins import defaults
+from recsys_core.plugins.contracts import Predictor
 from recsys_core.queries.model import Model
 from recsys_core.runtime.errors import Option, RecsysError
 from recsys_core.runtime.feedback import log
@@ -90,14 +91,40 @@ def named_holdout(options: Options, workspace: Workspace) -> Holdout:
     return ByPairs(str(path), key, read, partial(read, of_log=True))
 
 
+def plan_fit(
+    command: str,
+    options: Options,
+    workspace: Workspace,
+    *,
+    own_probe: bool = False,
+    stdin: Callable[[], Holdout] | None = None,
+) -> tuple[Experiment, Predictor]:
+    """The experiment, and the predictor that is named or else the command's for this data."""
+    make = workspace.registry.predictors.make
+    named = make(options.predictor) if options.predictor else None
+    if named:  # before the data is read, and before any wait for input
+        _check_serves(command, named, is_log=False)
+    experiment = plan(options, workspace, own_probe=own_probe, stdin=stdin)
+    predictor = named or make(defaults.predictor(command, is_log=experiment.is_log))
+    _check_serves(command, predictor, is_log=experiment.is_log)
+    return experiment, predictor
+
+
+def _check_serves(command: str, predictor: Predictor, *, is_log: bool) -> None:
+    """A command that has no predictor for logs needs predicted ratings."""
+    if command not in defaults.LOG_PREDICTOR:
+        check_gives_ratings(predictor, is_log=is_log)
+
+
 def model_for(command: str, options: Options, workspace: Workspace | None = None) -> Model:
     """The model file, or the command's predictor fitted to all that is not held out."""
     workspace = workspace or Workspace.of(options)
     if options.model:
-        return Model.of(saved_model(options, workspace)[0])
-    spec = options.predictor or defaults.PREDICTOR[command]
-    predictor = workspace.registry.predictors.make(spec)
-    return Model.of(plan(options, workspace).model(predictor))
+        model = saved_model(options, workspace)[0]
+        _check_serves(command, model.predictor, is_log=model.is_log)
+        return Model.of(model)
+    experiment, predictor = plan_fit(command, options, workspace)
+    return Model.of(experiment.model(predictor))
 
 
 def saved_model(options: Options, workspace: Workspace) -> tuple[FittedModel, Dataset | None]:

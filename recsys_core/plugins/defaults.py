@@ -24,3 +24,8 @@ REPORT_FLOOR, REPORT_EFFECTS, REPORT_MODELS = "mean", "effects", ("knn", "als")
 """The rungs of the report's ladder."""
 REPORT_ACCURACY, REPORT_COVERAGE = "ndcg", "coverage"
 """What the report judges lists by."""
+
+
+def predictor(command: str, *, is_log: bool) -> str:
+    """A command's predictor, on ratings or on a log."""
+    return (PREDICTOR | LOG_PREDICTOR if is_log else PREDICTOR)[command]

@@ -6,9 +6,9 @@ from recsys_core.cache.digests import value_digest
 from recsys_core.data.holdouts import ByPairs, Holdout
 from recsys_core.experiments.answers import Answers
 from recsys_core.experiments.options import Options
-from recsys_core.experiments.planning import named_holdout, plan, saved_model
+from recsys_core.experiments.planning import named_holdout, plan_fit, saved_model
 from recsys_core.experiments.workspace import Workspace
-from recsys_core.plugins import defaults
+from recsys_core.models.fitted import check_gives_ratings
 from recsys_core.running.probes import Probe, probe_pairs
 from recsys_core.running.runner import Run
 from recsys_core.runtime.errors import Option, RecsysError
@@ -35,8 +35,7 @@ def start_run(
         key = value_digest([[part.movies, part.opens, part.customers] for part in read])
         return ByPairs("the probe itself", key, lambda: probe_pairs(read))
 
-    predictor = workspace.registry.predictors.make(options.predictor or defaults.PREDICTOR["run"])
-    experiment = plan(options, workspace, own_probe=True, stdin=read_ahead)
+    experiment, predictor = plan_fit("run", options, workspace, own_probe=True, stdin=read_ahead)
     if experiment.holdout.folds > 1:
         log.info("a run uses the first fold; 'recsys evaluate' uses them all")
     why = f"they are not in the holdout; {Option('holdout', 'stdin')} would score the data's"
@@ -51,6 +50,7 @@ def start_run(
 def _of_saved_model(options: Options, workspace: Workspace, decimals: int) -> Run:
     """Its answers are those of the holdout, or else any that came with it."""
     model, held = saved_model(options, workspace)
+    check_gives_ratings(model.predictor, is_log=model.is_log)
     if options.holdout == "none":
         held = None
     elif options.holdout:

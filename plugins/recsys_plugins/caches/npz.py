@@ -26,11 +26,15 @@ class Npz(CacheBuilder):
 
 
 def _columns(ratings: Dataset) -> dict[str, Array]:
-    """Arrays that need only NumPy: `user_ids[user]` gives each rating's id."""
-    return {
+    """Arrays that need only NumPy: `user_ids[user]` gives each row's id."""
+    columns = {
         "user": ratings.user,
         "item": ratings.item,
-        "rating": ratings.rating,
         "user_ids": np.array(ratings.catalog.users.labels, str),
         "item_ids": np.array(ratings.catalog.items.labels, str),
-    } | ({} if ratings.time is None else {"time": ratings.time.view("datetime64[s]")})
+    }
+    if ratings.has_weights or not ratings.is_log:
+        columns["weight" if ratings.is_log else "rating"] = ratings.rating
+    if ratings.time is not None:
+        columns["time"] = ratings.time.view("datetime64[s]")
+    return columns
