@@ -1,21 +1,11 @@
 """Rows as a table, CSV or JSON. Users' text stays text in a terminal and in a spreadsheet."""
 
-import csv
-import io
-import json
-import math
-import re
 import sys
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
+from recsys_core.queries.spelling import Columns, Row, csv_text, json_text
 from recsys_core.runtime.feedback import printable
-
-Row = Mapping[str, Any]
-_FORMULA = re.compile(r"(?!-[\w.-]*\Z|[-+][\d.,]+(e[-+]?\d+)?\Z)('*\s*[-+=@]|[\t\r])")
-"""An id of letters, digits, `_`, `.` and `-` can call nothing, and nor can a number. Text that
-already looks guarded is guarded again, so that our readers give it back as it was."""
-_SUSPECT = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]|\n'*\s*[-+=@]")
 
 
 def print_rows(rows: Sequence[Row], *, as_json: bool) -> None:
@@ -58,35 +48,11 @@ def print_json(batches: Iterable[Sequence[Row]]) -> None:
     """One list, written a batch at a time."""
     opening = "["
     for rows in filter(None, batches):
-        try:
-            text = json.dumps(rows, allow_nan=False)
-        except ValueError:
-            text = json.dumps([{key: _finite(value) for key, value in row.items()} for row in rows])
-        sys.stdout.write(opening + text[1:-1])
+        sys.stdout.write(opening + json_text(rows)[1:-1])
         opening = ",\n"
     print("[]" if opening == "[" else "]")
 
 
-def _finite(value: Any) -> Any:
-    return None if isinstance(value, float) and not math.isfinite(value) else value
-
-
-def print_csv(batches: Iterable[Mapping[str, Sequence[Any]]]) -> None:
+def print_csv(batches: Iterable[Columns]) -> None:
     """One table from batches of columns."""
-    for at, columns in enumerate(batches):
-        writer = csv.writer(text := io.StringIO(), lineterminator="\n")
-        if not at:
-            writer.writerow(_inert(list(columns)))
-        writer.writerows(zip(*map(_inert, columns.values()), strict=True))
-        sys.stdout.write(text.getvalue())
-
-
-def _inert(column: Sequence[Any]) -> Sequence[Any]:
-    """An apostrophe goes before any cell that a spreadsheet would run as a formula."""
-    if not column or not isinstance(column[0], str):
-        return column
-    distinct = set(column)
-    if not _SUSPECT.search("\n" + "\n".join(distinct)):
-        return column
-    safe = {text: "'" * bool(_FORMULA.match(text)) + printable(text) for text in distinct}
-    return list(map(safe.__getitem__, column))
+    sys.stdout.writelines(csv_text(batches))

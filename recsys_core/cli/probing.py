@@ -138,19 +138,31 @@ def predict(
     probabilities: Annotated[
         bool, typer.Option("--probabilities", help="Add one column for each rating.")
     ] = False,
+    target: Annotated[
+        Path | None,
+        typer.Option("--output", "-o", metavar="FILE", help="Write .csv, .jsonl or .parquet."),
+    ] = None,
+    force: Force = False,
     as_json: Json = False,
 ) -> None:
     """Print a table of pairs as CSV, with a prediction column."""
+    from recsys_core.experiments.inputs import input_files
     from recsys_core.experiments.planning import model_for
+    from recsys_core.queries.spelling import rows_of
+    from recsys_core.queries.tables import check_table, write_table
     from recsys_core.running.batch import PairsTable
 
+    if target and as_json:
+        raise RecsysError("--json prints, and --output writes a file. Give one; .jsonl is JSON.")
     options, workspace = options_of(given)
+    if target:
+        check_table(target, input_files(options, workspace, file), force=force)
     pairs = PairsTable(workspace.reading(options).table(file), options.read_options)
     batches = pairs.predicted(model_for("predict", options, workspace), probabilities=probabilities)
-    if as_json:
-        output.print_json(
-            [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
-            for columns in batches
-        )
+    if target:
+        write_table(target, batches, force=force, types={"prediction": float})
+        log.info("wrote %s", target)
+    elif as_json:
+        output.print_json(map(rows_of, batches))
     else:
         output.print_csv(batches)
