@@ -1,11 +1,12 @@
 """Rows as a table, CSV or JSON. Users' text stays text in a terminal and in a spreadsheet."""
 
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from recsys_core.queries.spelling import Columns, Row, csv_text, json_text
 from recsys_core.runtime.feedback import printable
+
+Row = Mapping[str, Any]
 
 
 def print_rows(rows: Sequence[Row], *, as_json: bool) -> None:
@@ -46,6 +47,8 @@ def cell(value: Any) -> str:
 
 def print_json(batches: Iterable[Sequence[Row]]) -> None:
     """One list, written a batch at a time."""
+    from recsys_core.queries.spelling import json_text
+
     opening = "["
     for rows in filter(None, batches):
         sys.stdout.write(opening + json_text(rows)[1:-1])
@@ -53,6 +56,8 @@ def print_json(batches: Iterable[Sequence[Row]]) -> None:
     print("[]" if opening == "[" else "]")
 
 
-def print_csv(batches: Iterable[Columns]) -> None:
+def print_csv(batches: Iterable[Mapping[str, Sequence[Any]]]) -> None:
     """One table from batches of columns."""
+    from recsys_core.queries.spelling import csv_text
+
     sys.stdout.writelines(csv_text(batches))

@@ -9,7 +9,6 @@ from recsys_core.data.dataset import Dataset
 from recsys_core.data.holdouts import ByPairs, ByRule, Holdout
 from recsys_core.experiments.experiment import Experiment
 from recsys_core.experiments.options import Options
-from recsys_core.experiments.rules import remembered_rule
 from recsys_core.experiments.sources import OnDisk, data_source, frame_table, table_digest
 from recsys_core.experiments.workspace import Workspace
 from recsys_core.models.files import open_model
@@ -49,6 +48,8 @@ def plan(
     if asked is None and options.split:
         holdout = ByRule(str(options.split), options.seed)
     elif asked is None and by_rule:
+        from recsys_core.experiments.rules import remembered_rule  # a run never needs it
+
         load = cache(source.load)  # one reading serves both the choice and the split
         holdout = ByRule(remembered_rule(source, workspace.cache, load), options.seed)
     elif asked is None and own_probe and isinstance(source, OnDisk) and source.has_probe:
