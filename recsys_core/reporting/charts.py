@@ -1,7 +1,7 @@
 """Charts of numbers. Users' text never goes through matplotlib, which would read it as maths."""
 
 import io
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import matplotlib
@@ -44,9 +44,9 @@ def _number(value: float, _position: int) -> str:
 
 
 @matplotlib.rc_context(_STYLE)
-def columns(caption: str, x_label: str, x: Array, counts: Array) -> Chart:
-    """Counts of ratings at evenly spaced values of x."""
-    axes = _axes(x_label, "ratings")
+def columns(caption: str, x_label: str, y_label: str, x: Array, counts: Array) -> Chart:
+    """Counts at evenly spaced values of x."""
+    axes = _axes(x_label, y_label)
     step = np.diff(x).min() if len(x) > 1 else 1
     if len(x) > 100:
         axes.stairs(counts, np.append(x, x[-1] + step) - step / 2, fill=True, color=COLOURS[0])
@@ -85,4 +85,17 @@ def lines(caption: str, x_label: str, y_label: str, x: Array, series: Mapping[st
     axes.xaxis.set_major_locator(MaxNLocator(8, integer=True))
     if len(series) > 1:
         axes.legend(frameon=False)
+    return _chart(caption, axes)
+
+
+@matplotlib.rc_context(_STYLE)
+def numbered_points(
+    caption: str, x_label: str, y_label: str, x: Array, y: Sequence[float]
+) -> Chart:
+    """Points that are numbered from 1, on axes that start at 0."""
+    axes = _axes(x_label, y_label)
+    axes.scatter(x, y, s=190, color=COLOURS[0], edgecolors="white", clip_on=False)
+    for number, point in enumerate(zip(x, y, strict=True), 1):
+        axes.annotate(str(number), point, color="white", ha="center", va="center_baseline")
+    axes.set(xlim=(0, 1.1 * max(x) or 1), ylim=(0, 1.1 * max(y) or 1))
     return _chart(caption, axes)

@@ -16,16 +16,15 @@ def data_sections(data: Dataset) -> Iterator[Section]:
     """Size, distributions, the most rated, genres and time, in the page's order."""
     yield _size(data)
     yield _distributions(data)
-    yield _most_rated(data)
+    yield Section("The most rated", "", most_common(data))
     if data.catalog.genres.names:
         yield _genres(data)
-    if figures := [*_calendar(data), *_release_years(data)]:
+    if figures := [*calendar(data), *_release_years(data)]:
         yield Section("Time", "", figures)
 
 
 def _size(data: Dataset) -> Section:
     users, items = np.count_nonzero(data.user_counts), np.count_nonzero(data.item_counts)
-    catalog, rated = data.catalog, data.item_counts > 0
     facts = {
         "ratings": f"{len(data):,}",
         "users": f"{users:,}",
@@ -35,31 +34,42 @@ def _size(data: Dataset) -> Section:
         "duplicates dropped": f"{data.notes.duplicates:,}",
         "empty ratings skipped": f"{data.notes.empty_ratings:,}",
     }
+    return Section("Size and gaps", f"Ratings run from {data.scale}.", facts=facts | gaps(data))
+
+
+def gaps(data: Dataset) -> dict[str, str]:
+    """How many rows lack a time, and how many of their items lack each description."""
+    catalog, rated = data.catalog, data.item_counts > 0
     missing = {
-        "ratings without a time": data.pairs.time == NO_TIME,
+        f"{data.row_noun}s without a time": data.pairs.time == NO_TIME,
         "items without a title": np.array([not title for title in catalog.titles])[rated],
         "items without a year": np.isnan(catalog.years)[rated],
         "items without a genre": (catalog.genres.rows.counts == 0)[rated],
     }
-    facts |= {name: "all" if mask.all() else f"{mask.sum():,}" for name, mask in missing.items()}
-    return Section("Size and gaps", f"Ratings run from {data.scale}.", facts=facts)
+    return {name: "all" if mask.all() else f"{mask.sum():,}" for name, mask in missing.items()}
 
 
 def _distributions(data: Dataset) -> Section:
     if levels := data.scale.levels:
         counts = totals(data.scale.level(data.rating), len(levels))
-        figures = [charts.columns("The ratings given", "rating", np.array(levels), counts)]
+        figures = [
+            charts.columns("The ratings given", "rating", "ratings", np.array(levels), counts)
+        ]
     else:
         figures = [charts.histogram("The ratings given", "rating", "ratings", data.rating)]
+    return Section("Distributions", "", [*figures, *activity(data)])
+
+
+def activity(data: Dataset) -> Iterator[Chart]:
+    """How many rows each user has, and each item."""
+    rows = f"{data.row_noun}s"
     for side, counts in (("user", data.user_counts), ("item", data.item_counts)):
-        caption = f"Ratings per {side} (median {np.median(counts[counts > 0]):,.0f})"
-        figures.append(
-            charts.histogram(caption, "ratings", f"{side}s", counts[counts > 0], log=True)
-        )
-    return Section("Distributions", "", figures)
+        caption = f"{rows.title()} per {side} (median {np.median(counts[counts > 0]):,.0f})"
+        yield charts.histogram(caption, rows, f"{side}s", counts[counts > 0], log=True)
 
 
-def _most_rated(data: Dataset) -> Section:
+def most_common(data: Dataset) -> list[Bars]:
+    """The titles with the most rows, and any genres."""
     counts, genres = data.item_counts, data.catalog.genres
     figures = [_largest("Titles", {data.catalog.item_name(i): counts[i] for i in _top(counts)})]
     if genres.names:
@@ -67,7 +77,7 @@ def _most_rated(data: Dataset) -> Section:
         figures.append(
             _largest("Genres", {genres.names[at]: by_genre[at] for at in _top(by_genre)})
         )
-    return Section("The most rated", "", figures)
+    return figures
 
 
 def _top(counts: Array, shown: int = _SHOWN) -> list[int]:
@@ -106,10 +116,11 @@ def _means(caption: str, names: Sequence[str], group: Array, moments: list[Array
     return Bars(caption, bars, dots=True)
 
 
-def _calendar(data: Dataset) -> Iterator[Chart]:
+def calendar(data: Dataset) -> Iterator[Chart]:
+    """The rows by year, month and day, if any has a time."""
     if not data.has_times:
         return
-    time = data.pairs.time
+    time, rows = data.pairs.time, f"{data.row_noun}s"
     days, counts = np.unique(time[time != NO_TIME] // DAY, return_counts=True)
     dates = days.astype("datetime64[D]")
     years = dates.astype("datetime64[Y]")
@@ -121,7 +132,8 @@ def _calendar(data: Dataset) -> Iterator[Chart]:
     }
     for name, (period, first, last) in periods.items():
         sums = totals(period - first, last - first + 1, counts)
-        yield charts.columns(f"Ratings by {name}", name, np.arange(first, last + 1), sums)
+        x = np.arange(first, last + 1)
+        yield charts.columns(f"{rows.title()} by {name}", name, rows, x, sums)
 
 
 def _release_years(data: Dataset) -> Iterator[Chart]:

@@ -25,7 +25,7 @@ _CURVES = {"item": f"{_EFFECTS}:terms=item", "item + user": f"{_EFFECTS}:terms=i
 def model_sections(experiment: Experiment, extra: Sequence[str]) -> Iterator[Section]:
     """Effects, the ladder with the `extra` specs, and the best model's errors."""
     split = experiment.split()
-    if len(split.train) < FEWEST_RATINGS or not len(split.test):
+    if not can_score(split):
         return
     yield Section(
         "What goes with a rating",
@@ -46,13 +46,24 @@ def model_sections(experiment: Experiment, extra: Sequence[str]) -> Iterator[Sec
         Bar(name, score, f"{score:.4f}", note=spec if spec != name else "")
         for (name, spec), score in zip(ladder.items(), scores, strict=True)
     ]
-    text = (
-        f"Trained on {len(split.train):,} ratings and scored on {len(split.test):,} others "
-        f"(holdout: {Path(experiment.holdout.name).name}). Lower is better."
-    )
+    text = f"{how_scored(experiment)} Lower is better."
     yield Section("The ladder of models", text, [Bars("RMSE", bars, dots=True), *curves])
     best = int(np.argmin(scores))
     yield _where_it_errs(split, predictors[best].spec, errors[best])
+
+
+def can_score(split: Split) -> bool:
+    """Whether there is enough data for a ladder."""
+    return len(split.train) >= FEWEST_RATINGS and len(split.test) > 0
+
+
+def how_scored(experiment: Experiment) -> str:
+    """A sentence on the split behind a ladder."""
+    train, test = experiment.split().train, experiment.split().test
+    return (
+        f"Trained on {len(train):,} {train.row_noun}s and scored on {len(test):,} others "
+        f"(holdout: {Path(experiment.holdout.name).name})."
+    )
 
 
 def _rmse(errors: Array) -> float:

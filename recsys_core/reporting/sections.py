@@ -39,10 +39,18 @@ class Bars:
 
 
 @dataclass(frozen=True)
+class Lists:
+    """Lists of text side by side, each under its heading."""
+
+    caption: str
+    columns: dict[str, list[str]]
+
+
+@dataclass(frozen=True)
 class Section:
     """A heading with a sentence, figures and a list of facts."""
 
     title: str
     text: str
-    figures: Sequence[Chart | Bars] = ()
+    figures: Sequence[Chart | Bars | Lists] = ()
     facts: dict[str, str] = field(default_factory=dict)

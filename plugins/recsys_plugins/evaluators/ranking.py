@@ -49,7 +49,7 @@ class Hit(RankingEvaluator):
     name = "hit"
 
     def score_each(self, lists: TopLists) -> Array:
-        return _judged(lists.hits.any(axis=1), lists)
+        return _judged(lists.hits.sum(axis=1) > 0, lists)
 
 
 class Mrr(RankingEvaluator):
