@@ -38,8 +38,8 @@ def chosen_metrics(
 def _why_no_ratings(predictors: Sequence[Predictor], train: Dataset) -> str | None:
     if train.is_log:
         return "the data is a log"
-    ranking = (f"{own.name} only ranks items" for own in predictors if not own.predicts_ratings())
-    return next(ranking, None)
+    only_rank = [own for own in predictors if own.is_ranker() and not own.predicts_ratings()]
+    return f"{only_rank[0].name} only ranks items" if only_rank else None
 
 
 def default_predictors(

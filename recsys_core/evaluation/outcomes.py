@@ -46,8 +46,9 @@ def _outcome(experiment: Experiment, task: _Task) -> Outcome:
     else:
         model = fit_model(predictor, split.train)
     start = time.perf_counter()
-    predictions = model.predict_pairs(split.test.pairs) if model.gives_ratings else None
-    lists = None
+    predictions = lists = None
+    if model.gives_ratings or not predictor.is_ranker():  # one that can do neither is refused
+        predictions = model.predict_pairs(split.test.pairs)
     if task.top:
         from recsys_core.models.ranking import top_for_users  # it loads numba
 
