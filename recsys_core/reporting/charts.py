@@ -94,8 +94,12 @@ def numbered_points(
 ) -> Chart:
     """Points that are numbered from 1, on axes that start at 0."""
     axes = _axes(x_label, y_label)
-    axes.scatter(x, y, s=190, color=COLOURS[0], edgecolors="white", clip_on=False)
-    for number, point in enumerate(zip(x, y, strict=True), 1):
-        axes.annotate(str(number), point, color="white", ha="center", va="center_baseline")
+    axes.scatter(x, y, color=COLOURS[0], clip_on=False)
+    for at, point in enumerate(zip(x, y, strict=True)):
+        # The numbers take turns around their points, so that near ties stay legible.
+        offset = [(0, 9), (9, 0), (0, -10), (-9, 0)][at % 4]
+        axes.annotate(
+            str(at + 1), point, offset, textcoords="offset points", ha="center", va="center"
+        )
     axes.set(xlim=(0, 1.1 * max(x) or 1), ylim=(0, 1.1 * max(y) or 1))
     return _chart(caption, axes)

@@ -29,7 +29,7 @@ def _size(data: Dataset) -> Section:
         "items": f"{items:,}",
         "distinct pairs": f"{pairs:,}",
         "sparsity": f"{1 - pairs / users / items:.2%}",
-        "events that repeat a pair": f"{1 - pairs / len(data):.1%}",
+        "repeat events": f"{1 - pairs / len(data):.1%}",
         "users with one item": f"{np.count_nonzero(data.per_pair.user_counts == 1):,}",
     }
     text = "A log: each row is an event, and none has a rating."

@@ -35,14 +35,18 @@ def list_sections(experiment: Experiment, extra: Sequence[Predictor]) -> Iterato
     top = list_length([accuracy, coverage])
     every_fold = outcomes(experiment, list(rankers.values()), top)
     results = [outcome for _, _, outcome in islice(every_fold, len(rankers))]
-    scores = [accuracy.headline(split, outcome) for outcome in results]
-    if np.isnan(scores).all():  # nothing that was held out is relevant
+    scored = [
+        (accuracy.headline(split, outcome), spec, outcome)
+        for spec, outcome in zip(rankers, results, strict=True)
+    ]
+    if np.isnan(scored[0][0]):  # nothing that was held out is relevant
         return
-    shares = [coverage.headline(split, outcome) for outcome in results]
+    scores, specs, ranked = zip(*sorted(scored, key=lambda rung: -rung[0]), strict=True)
+    shares = [coverage.headline(split, outcome) for outcome in ranked]
     # A spec is the user's text, so the chart names a ranker by its number in the ladder.
     bars = [
         Bar(f"{at}. {spec}", score, f"{score:.4f}", note=f"covers {share:.0%}")
-        for at, (spec, score, share) in enumerate(zip(rankers, scores, shares, strict=True), 1)
+        for at, (spec, score, share) in enumerate(zip(specs, scores, shares, strict=True), 1)
     ]
     label, percents = f"nDCG@{top}", 100 * np.array(shares)
     chart = charts.numbered_points(
@@ -50,9 +54,8 @@ def list_sections(experiment: Experiment, extra: Sequence[Predictor]) -> Iterato
     )
     text = f"{how_scored(experiment)} Higher is better."
     yield Section("The ladder of rankers", text, [Bars(label, bars), chart])
-    best = accuracy.best(scores)
-    if (lists := results[best].lists) is not None and (examples := list(_examples(split, lists))):
-        text = f"From {list(rankers)[best]}, the best above, given the training data."
+    if examples := list(_examples(split, ranked[0].lists)):
+        text = f"From {specs[0]}, the best above, given the training data."
         yield Section("Example lists", text, examples)
 
 
