@@ -8,6 +8,8 @@ import numpy as np
 from recsys_core.data import events
 from recsys_core.data.arrays import NO_TIME, Array, calendar_years, find, pair_keys, totals
 from recsys_core.data.catalog import Catalog
+from recsys_core.data.histories import Histories, History
+from recsys_core.data.interest import Interest
 from recsys_core.data.notes import Notes
 from recsys_core.data.rows import Rows
 from recsys_core.data.scale import Scale
@@ -44,15 +46,6 @@ class Pairs:
 
 
 NO_PAIRS = Pairs.of(np.empty(0), np.empty(0))
-
-
-@dataclass(frozen=True, eq=False)
-class History:
-    """What each user did in the training data, as a model keeps it: one row for each user."""
-
-    rated: Rows
-    unrated: Rows | None = None
-    """The items that each has seen without rating them, if there are any."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -172,12 +165,26 @@ class Dataset:
 
     def history(self) -> History:
         """All that a model of these ratings must keep of them."""
-        if self.per_pair is not self:
-            return self.per_pair.history()
-        if not len(seen := self.unrated):
-            return History(self.by_user)
-        counts, marks = totals(seen.user, self.n_users), np.ones(len(seen), np.float32)
-        return History(self.by_user, Rows.group(seen.user, seen.item, marks, counts))
+        return self.per_pair._history
+
+    @cached_property
+    def _history(self) -> History:
+        unrated = time = None
+        if len(seen := self.unrated):
+            counts, marks = totals(seen.user, self.n_users), np.ones(len(seen), np.float32)
+            unrated = Rows.group(seen.user, seen.item, marks, counts)
+        if self.has_times:
+            time = Rows.group(self.user, self.item, self.pairs.time, self.user_counts).value
+        return History(self.by_user, unrated, time)
+
+    @cached_property
+    def interest(self) -> Interest:
+        """What turns these ratings, or each pair's weight, into interest."""
+        return Interest.of(self.per_pair.rating, self.per_pair.scale, is_log=self.is_log)
+
+    def histories(self) -> Histories:
+        """Each user's items and interest, in the form in which a ranker is asked about them."""
+        return self.history().of_everyone(self.interest)
 
     def matrix(self) -> Any:
         """The ratings as a new users × items SciPy `csr_array`."""

@@ -1,5 +1,6 @@
 """Sparse rows whose entries keep their training order."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -27,18 +28,31 @@ class Rows:
             column, value = column[order], value[order]
         return cls(starts(counts), column, value)
 
+    @classmethod
+    def of(cls, matrix: Any) -> "Rows":
+        """The rows of a SciPy CSR matrix, or the columns of a CSC one, as float32."""
+        index, value = np.asarray(matrix.indices, np.int32), np.asarray(matrix.data, np.float32)
+        return cls(matrix.indptr.astype(np.int64), index, value)
+
+    @classmethod
+    def stacked(cls, parts: Sequence["Rows"]) -> "Rows":
+        """The rows of each part in turn."""
+        columns = ((part.counts, part.index, part.value) for part in parts)
+        counts, index, value = map(np.concatenate, zip(*columns, strict=True))
+        return cls(starts(counts), index, value)
+
     def __len__(self) -> int:
         return len(self.start) - 1
 
     @property
     def counts(self) -> Array:
         """How many entries each row has."""
-        return np.diff(self.start)
+        return np.asarray(self.start[1:] - self.start[:-1])
 
     @property
     def row(self) -> Array:
         """The row of each entry."""
-        return np.repeat(np.arange(len(self), dtype=np.int32), self.counts)
+        return np.arange(len(self), dtype=np.int32).repeat(self.counts)
 
     @property
     def arrays(self) -> Sparse:
@@ -52,10 +66,21 @@ class Rows:
 
     def take(self, rows: Array) -> "Rows":
         """A copy of these rows, in this order."""
+        start, at = self.positions(rows)
+        return Rows(start, self.index[at], self.value[at])
+
+    def positions(self, rows: Array) -> tuple[Array, Array]:
+        """The `start` that these rows would have alone, and where their entries stand here."""
+        if len(rows) == 1:  # one person's list is asked for often, and must be quick
+            first, stop = self.start[rows[0] : rows[0] + 2].tolist()
+            return np.array([0, stop - first]), np.arange(first, stop)
         counts = self.start[rows + 1] - self.start[rows]
         start = starts(counts)
-        at = np.arange(start[-1]) + np.repeat(self.start[rows] - start[:-1], counts)
-        return Rows(start, self.index[at], self.value[at])
+        return start, np.arange(start[-1]) + np.repeat(self.start[rows] - start[:-1], counts)
+
+    def transposed(self, columns: int) -> "Rows":
+        """One row for each column, with its entries in order of row."""
+        return Rows.of(self.matrix(columns).tocsc())
 
     def matrix(self, columns: int) -> Any:
         """A SciPy `csr_array` on the same memory. Copy it before you change or sort it."""
