@@ -3,6 +3,8 @@
 numba's cache misses an edit to a callee in another file: after one here, delete the `*.nbi` files.
 """
 
+import numpy as np
+
 from recsys_core.data.arrays import Array
 from recsys_core.runtime.kernels import kernel
 
@@ -16,3 +18,68 @@ def keep_best(value: float, which: int, best: Array, chosen: Array, held: int) -
         at -= 1
     best[at], chosen[at] = value, which
     return min(held + 1, len(best))
+
+
+@kernel
+def partition(keys: Array, count: int, best: int) -> None:
+    """Move the `best` largest of the first `count` keys to the front, their least last."""
+    low, high, wanted = 0, count - 1, best - 1
+    while low < high:
+        # Without a branch on the comparison, which would be mispredicted half of the time.
+        middle = (low + high) // 2
+        pivot, keys[middle], cut = keys[middle], keys[high], low
+        for at in range(low, high):
+            key = keys[at]
+            keys[at], keys[cut] = keys[cut], key
+            cut += key > pivot
+        keys[high], keys[cut] = keys[cut], pivot
+        if cut == wanted:
+            return
+        low, high = (cut + 1, high) if cut < wanted else (low, cut - 1)
+
+
+def best_columns(scores: Array, n: int, rank: Array) -> tuple[Array, Array]:
+    """The `rank` and the value of each row's `n` highest float32 scores, best first.
+
+    Of equal scores, the higher rank wins. A column with the rank −1 is never chosen, nor is a score
+    of −∞, and a row that runs out is padded with both.
+    """
+    keys = np.full((len(scores), min(n, len(rank))), _NOTHING)
+    _select(scores.view(np.int32), rank, keys)
+    keys.sort()
+    keys = keys[:, ::-1]
+    bits = (keys >> 32).astype(np.int32)
+    values = (bits ^ ((bits >> 31) & 0x7FFFFFFF)).view(np.float32)
+    return keys.astype(np.int32), values
+
+
+# A key is a score's bits, made to sort as an integer, above a rank. This is −∞ above −1.
+_NOTHING = np.int64((-0x7F800001 << 32) | 0xFFFFFFFF)
+_BLOCK = 64
+
+
+@kernel
+def _select(bits: Array, rank: Array, best: Array) -> None:
+    n = best.shape[1]
+    keys = np.empty(2 * n + 2 * _BLOCK, np.int64)
+    for row in range(len(bits)):
+        own, bar, held = bits[row], _NOTHING, 0
+        for first in range(0, len(own), _BLOCK):
+            block, ranks = own[first : first + _BLOCK], rank[first : first + _BLOCK]
+            # Most blocks have nothing that reaches the bar, and this loop sees that in a few steps.
+            highest = np.int32(-0x80000000)
+            for at in range(len(block)):
+                highest = max(highest, np.int32(block[at] ^ ((block[at] >> 31) & 0x7FFFFFFF)))
+            if highest < bar >> 32:
+                continue
+            for at in range(len(block)):
+                key = (np.int64(block[at] ^ ((block[at] >> 31) & 0x7FFFFFFF)) << 32) | ranks[at]
+                keys[held] = key
+                held += (key > bar) & (ranks[at] >= 0)
+            if held >= 2 * n:
+                partition(keys, held, n)
+                held, bar = n, keys[n - 1]
+        if held > n:
+            partition(keys, held, n)
+        for at in range(min(held, n)):
+            best[row, at] = keys[at]
