@@ -151,11 +151,9 @@ def serial_blas() -> Iterator[None]:
 
     The setting is the whole process's, so it is restored only when its last user leaves.
     """
-    from threadpoolctl import threadpool_limits
-
     with _shared.blas_lock:
         if not _shared.blas_users:
-            _shared.blas_limit.enter_context(threadpool_limits(1, "blas"))
+            _shared.blas_limit.enter_context(_blas(len(sys.modules)).limit(limits=1))
         _shared.blas_users += 1
     try:
         yield
@@ -164,3 +162,11 @@ def serial_blas() -> Iterator[None]:
             _shared.blas_users -= 1
             if not _shared.blas_users:
                 _shared.blas_limit.close()
+
+
+@functools.lru_cache(1)
+def _blas(modules: int) -> Any:
+    """Finding the libraries takes milliseconds, so that is repeated only after an import."""
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController().select(user_api="blas")
