@@ -12,6 +12,7 @@ from recsys_core.data.arrays import Array
 from recsys_core.experiments.cluster import task_map
 from recsys_core.experiments.experiment import Experiment
 from recsys_core.models.fitting import check_fit, fit_model
+from recsys_core.models.ranking import ListRules, top_for_users
 from recsys_core.plugins.contracts import Predictor
 from recsys_core.runtime.errors import Option, RecsysError
 from recsys_core.runtime.feedback import track
@@ -50,10 +51,8 @@ def _outcome(experiment: Experiment, task: _Task) -> Outcome:
     if model.gives_ratings or not predictor.is_ranker():  # one that can do neither is refused
         predictions = model.predict_pairs(split.test.pairs)
     if task.top:
-        from recsys_core.models.ranking import top_for_users  # it loads numba
-
         users = np.flatnonzero(split.test.user_counts)
-        lists = top_for_users(model, users, task.top, model.item_counts > 0)[0]
+        lists = top_for_users(model, users, ListRules(task.top))[0]
     seconds = time.perf_counter() - start
     fell_back = int(model.falls_back(split.test.pairs).sum())
     return Outcome(predictions, lists, fell_back, model.fit_seconds, seconds)

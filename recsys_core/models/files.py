@@ -7,7 +7,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
 
-from recsys_core.data.dataset import Dataset, History
+from recsys_core.data.dataset import Dataset
+from recsys_core.data.histories import History
 from recsys_core.models.container import is_container
 from recsys_core.models.fitted import FittedModel
 from recsys_core.models.packing import Packer, Unpacker

@@ -1,5 +1,6 @@
 """A fitted predictor, with all that the core does around any predictor. It works by index."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields, replace
 from functools import partial
@@ -9,9 +10,14 @@ import numpy as np
 
 from recsys_core.data.arrays import Array, find, pair_keys, spans, stable_order
 from recsys_core.data.catalog import Catalog
-from recsys_core.data.dataset import History, Pairs
+from recsys_core.data.dataset import Pairs
+from recsys_core.data.features import described_items
+from recsys_core.data.histories import Histories, History
+from recsys_core.data.interest import Interest
+from recsys_core.data.popularity import popularity
 from recsys_core.data.scale import Scale
 from recsys_core.models.baseline import Baseline
+from recsys_core.models.filling import FillOrder
 from recsys_core.plugins import defaults
 from recsys_core.plugins.abilities import Explains, GivesProbabilities, Part, Summarises
 from recsys_core.plugins.blame import calling
@@ -30,6 +36,7 @@ class FittedModel:
     scale: Scale
     user_counts: Array
     item_counts: Array
+    interest: Interest
     fallback: Baseline | None = None
     """For ids without training ratings, unless the predictor answers for them itself."""
     fit_seconds: float = 0.0
@@ -37,8 +44,14 @@ class FittedModel:
     """The numbers that meant "not rated" in the training data, as they will in any holdout."""
     is_log: bool = False
     """Whether it was fitted to a log. `scale` is then that of the weights."""
+    popularity: Array | None = None
+    """Of each item, from 0 to 1. A ranker keeps it, to fill up its lists."""
     load_history: Callable[[], History] | None = None
     """The history is most of a large model, so it is read only when it is needed."""
+    load_ranker: "Callable[[], FittedModel] | None" = None
+    """For a predictor of ratings: a way to its `ranker` that is quicker than fitting one."""
+    ranker: "FittedModel | None" = None
+    """For a predictor of ratings, once it has been asked for lists: what proposes their items."""
 
     @classmethod
     def of(cls, model: "FittedModel") -> Self:
@@ -51,7 +64,8 @@ class FittedModel:
     def __getstate__(self) -> dict[str, Any]:
         """A pickle holds the history itself, as the way to it is a file or a cache."""
         state = {field.name: getattr(self, field.name) for field in fields(self)}
-        return state | {"load_history": self.load_history and partial(replace, self.history)}
+        history = self.load_history and partial(replace, self.history)
+        return state | {"load_history": history, "load_ranker": None}
 
     @cached_property
     def history(self) -> History:
@@ -126,6 +140,28 @@ class FittedModel:
             return [replace(parts[0], value=parts[0].value + rest), *parts[1:]]  # only rounding
         return [*parts, Part(label, rest)]
 
+    def score_items(self, histories: Histories) -> Array:
+        """A ranker's float32 score of every item for each history, in a new array."""
+        predictor: Any = self.predictor
+        with calling(predictor):
+            scores = predictor.score_items(self.state, histories)
+            scores = self.checked(scores, len(histories), len(self.item_counts), kind=np.float32)
+        if not (scores.flags.owndata and scores.flags.carray):
+            scores = scores.copy()
+        if not predictor.handles_unknown:
+            scores[histories.counts == 0] = 0
+        return scores
+
+    @cached_property
+    def fill_order(self) -> FillOrder:
+        """The items that a ranker can list, in the order that settles its equal scores."""
+        wanted, listable = self.popularity, self.item_counts > 0
+        if wanted is None:
+            wanted = popularity(self.history.of_everyone(self.interest), len(listable))
+        if self.predictor.ranks_new_items:
+            listable |= described_items(self.catalog)
+        return FillOrder.of(wanted, listable, self.catalog.items)
+
     def falls_back(self, pairs: Pairs) -> Array:
         """A mask of the pairs whose user or item has no training rating."""
         users = self.user_counts.take(pairs.user, mode="clip")
@@ -155,7 +191,7 @@ class FittedModel:
         values: Array = np.asarray(result, kind)
         if values.shape != shape:
             cause = f"the wrong length: shape {values.shape} instead of {shape}"
-        elif not np.isfinite(values).all():
+        elif values.size and not math.isfinite(float(values.min()) + float(values.max())):
             cause = "NaN or infinity"
         else:
             return values

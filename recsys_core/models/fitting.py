@@ -1,18 +1,24 @@
 """Fitting any predictor."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from contextvars import ContextVar
 from functools import partial
+from typing import TypeVar
 
 from recsys_core.data.dataset import Dataset
+from recsys_core.data.popularity import popularity
 from recsys_core.models.baseline import Baseline
 from recsys_core.models.fitted import FittedModel
+from recsys_core.plugins import defaults
 from recsys_core.plugins.blame import calling
 from recsys_core.plugins.contracts import Predictor
 from recsys_core.plugins.registry import Registry
 from recsys_core.runtime.errors import Option, RecsysError
 from recsys_core.runtime.machine import require_memory
+
+T = TypeVar("T")
+R = TypeVar("R")
 
 
 class FitResources:
@@ -23,6 +29,10 @@ class FitResources:
     ) -> FittedModel:
         """A wrapped predictor's model: from an earlier fit if there is one, or else `fit()`."""
         return fit()
+
+    def map(self, work: Callable[[T], R], tasks: Sequence[T]) -> Iterator[R]:
+        """The result of each task, in order."""
+        return map(work, tasks)
 
 
 _resources: ContextVar[FitResources | None] = ContextVar("resources", default=None)
@@ -61,6 +71,42 @@ def fit_model(
         predictor.handles_unknown or train.is_log
     )
     fallback = Baseline.fit(train) if needs_fallback else None
-    known = train.catalog, train.scale, train.user_counts, train.item_counts, fallback
-    seconds = time.perf_counter() - start
-    return FittedModel(predictor, state, *known, seconds, train.codes, train.is_log, train.history)
+    wanted = popularity(train.histories(), train.n_items) if predictor.is_ranker() else None
+    return FittedModel(
+        predictor,
+        state,
+        train.catalog,
+        train.scale,
+        train.user_counts,
+        train.item_counts,
+        train.interest,
+        fallback,
+        fit_seconds=time.perf_counter() - start,
+        codes=train.codes,
+        is_log=train.is_log,
+        popularity=wanted,
+        load_history=train.history,
+    )
+
+
+def spread(work: Callable[[T], R], tasks: Sequence[T]) -> Iterator[R]:
+    """`map` for the parts of a fit, on its cluster if it has one. `work` must pickle."""
+    return (_resources.get() or FitResources()).map(work, tasks)
+
+
+def ranker_of(model: FittedModel) -> FittedModel:
+    """The model itself if it ranks, or else the default ranker, fitted to the model's history."""
+    if model.predictor.is_ranker():
+        return model
+    if model.ranker is None:
+        model.ranker = model.load_ranker() if model.load_ranker else fit_ranker(model)
+    return model.ranker
+
+
+def fit_ranker(model: FittedModel) -> FittedModel:
+    """The default ranker, from what a model keeps of its training data."""
+    rated, time = model.history.rated, model.history.time
+    train = Dataset(
+        rated.row, rated.index, rated.value, time, model.catalog, parent_scale=model.scale
+    )
+    return fit_model(Registry().predictors.make(defaults.RANKER), train)

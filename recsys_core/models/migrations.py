@@ -14,7 +14,14 @@ def _from_version_1(manifest: Manifest) -> None:
         manifest["parts"]["history"] = {"fields": {"rated": rated}}
 
 
-_STEPS: list[Callable[[Manifest], None]] = [_from_version_1]
+def _from_version_2(manifest: Manifest) -> None:
+    """A model says how its values become interest. Until logs came, all were ratings."""
+    for model in list(_models(manifest["parts"])):
+        scale = model["scale"]["fields"]
+        model["interest"] = {"fields": {"low": scale["low"], "high": scale["high"]}}
+
+
+_STEPS: list[Callable[[Manifest], None]] = [_from_version_1, _from_version_2]
 VERSION = len(_STEPS) + 1
 """Of the container. Each predictor's state has a version of its own."""
 

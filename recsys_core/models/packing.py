@@ -22,7 +22,7 @@ from recsys_core.plugins.registry import FILE_MODULE
 from recsys_core.runtime.errors import Option, RecsysError
 
 _hints: Callable[[Any], dict[str, Any]] = cache(get_type_hints)
-_PACKED_APART = ("predictor", "state", "load_history")
+_PACKED_APART = ("predictor", "state", "load_history", "load_ranker", "ranker")
 
 
 def saved_as(key: str) -> Any:

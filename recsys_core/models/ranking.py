@@ -1,104 +1,92 @@
-"""The best unseen items for users, by index, with any predictor."""
+"""The best items for people, by index, with any predictor."""
+
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from recsys_core.data.arrays import Array, spans, totals
-from recsys_core.data.dataset import Pairs
-from recsys_core.data.rows import Rows, Sparse
-from recsys_core.data.selection import keep_best
+from recsys_core.data.arrays import Array, spans
+from recsys_core.data.histories import Histories
+from recsys_core.models import liking, variety
 from recsys_core.models.fitted import FittedModel
-from recsys_core.plugins import defaults
-from recsys_core.plugins.abilities import FoldsIn, Ranks
-from recsys_core.plugins.blame import calling
-from recsys_core.runtime.errors import Option, RecsysError
-from recsys_core.runtime.kernels import kernel, over_rows
+from recsys_core.models.fitting import ranker_of
+from recsys_core.runtime.threads import thread_map
 
-SUPPORT = 10
-"""An item with this many ratings keeps half of its predicted lead over the lowest rating."""
-_SCORES_AT_ONCE = 1 << 22
+_SCORES_AT_ONCE, _FEWEST_AT_ONCE, _MOST_AT_ONCE = 1 << 22, 16, 512
+_POOL, _POOL_FOR_EACH = 100, 3
 
 
-def top_for_users(model: FittedModel, users: Array, n: int, allowed: Array) -> tuple[Array, Array]:
-    """Each user's best `allowed` items and their scores, padded with item -1."""
+@dataclass(frozen=True)
+class ListRules:
+    """What a list may hold, and how long it is."""
+
+    n: int
+    allowed: Array | None = None
+    """A mask of items, beside those that the model can list at all."""
+    include_seen: bool = False
+    diversity: float = 0.0
+
+
+def top_for_users(model: FittedModel, users: Array, rules: ListRules) -> tuple[Array, Array]:
+    """Each user's best items and their scores, padded with item -1."""
     users = np.minimum(users, model.catalog.users.unknown)
-    known = model.user_counts[users] > 0
-    stock = None if known.all() else _popular(model)
-    lists = []
-    for span in spans(len(users), max(1, _SCORES_AT_ONCE // len(allowed))):
-        rated = model.history.rated.take(users[span])
-        scores = _scores(model, users[span], rated, allowed)
-        if stock is not None:
-            scores[~known[span]] = stock
-        if model.history.unrated:
-            seen = model.history.unrated.take(users[span])
-            scores[seen.row, seen.index] = -np.inf
-        lists.append(_top(scores, rated, allowed, n))
-    items, best = map(np.concatenate, zip(*lists, strict=True))
+    history = model.history
+
+    def of_batch(span: slice) -> tuple[Array, Array]:
+        return top_items(model, history.of_users(users[span], model.interest), users[span], rules)
+
+    if len(users) <= _FEWEST_AT_ONCE:
+        return of_batch(slice(None))
+    prepare(model, rules)
+    lists = thread_map(of_batch, people_spans(len(users), len(model.item_counts)))
+    items, scores = map(np.concatenate, zip(*lists, strict=True))
+    return items, scores
+
+
+def prepare(model: FittedModel, rules: ListRules) -> None:
+    """Make what lists need and the model does not store, before the work is spread."""
+    _ = ranker_of(model).fill_order
+    if rules.diversity:
+        variety.sketches(model)
+
+
+def people_spans(people: int, items: int) -> list[slice]:
+    """Batches whose scores of all items stay in the processor's cache."""
+    return list(spans(people, min(max(_SCORES_AT_ONCE // items, _FEWEST_AT_ONCE), _MOST_AT_ONCE)))
+
+
+def top_items(
+    model: FittedModel, histories: Histories, users: Array | None, rules: ListRules
+) -> tuple[Array, Array]:
+    """The same for a batch of histories: those of these `users`, or else of new people."""
+    ranker, pool = ranker_of(model), max(_POOL, _POOL_FOR_EACH * rules.n)
+    histories = as_asked(histories, rules)
+    reordered = rules.diversity or ranker is not model
+    items, scores = _ranked(ranker, histories, pool if reordered else rules.n)
+    if ranker is not model:
+        scores = liking.weighed(model, histories, users, items, scores)
+        items, scores = _in_order(items, scores, np.argsort(-scores, axis=1, kind="stable"))
+    if rules.diversity:
+        order = variety.varied_order(model, items, scores, rules.n, rules.diversity)
+        items, scores = _in_order(items, scores, order)
+    return items[:, : rules.n], scores[:, : rules.n]
+
+
+def as_asked(histories: Histories, rules: ListRules) -> Histories:
+    """The histories, telling the ranker what the rules leave it to choose from."""
+    if rules.allowed is None and not rules.include_seen:
+        return histories
+    barred = () if rules.include_seen else histories.barred
+    return replace(histories, allowed=rules.allowed, barred=barred)
+
+
+def _in_order(items: Array, scores: Array, order: Array) -> tuple[Array, Array]:
+    return np.take_along_axis(items, order, axis=1), np.take_along_axis(scores, order, axis=1)
+
+
+def _ranked(ranker: FittedModel, histories: Histories, n: int) -> tuple[Array, Array]:
+    """Equal scores go by popularity, which so fills up every list."""
+    histories.bar(scores := ranker.score_items(histories))
+    items, best = ranker.fill_order.best(scores, n, histories.allowed)
+    if not best.all():
+        best = np.where(best == 0, ranker.fill_order.filled(best, items), best)
     return items, best
-
-
-def top_for_person(model: FittedModel, rated: Rows, n: int, allowed: Array) -> tuple[Array, Array]:
-    """The same for one row of ratings by someone who is not in the data."""
-    predictor = model.predictor
-    if isinstance(predictor, Ranks):
-        scores = _scores(model, np.zeros(1), rated, allowed)
-    elif isinstance(predictor, FoldsIn):
-        with calling(model.predictor):
-            ratings = predictor.fold_in(model.state, rated.index, rated.value)
-            scores = _supported(model, model.checked(ratings, len(allowed))[None])
-    else:
-        able = Option("predictor", defaults.PREDICTOR["recommend"])
-        raise RecsysError(f"{predictor.name} cannot score a new person. Use one that can: {able}.")
-    return _top(scores, rated, allowed, n)
-
-
-def _scores(model: FittedModel, users: Array, rated: Rows, allowed: Array) -> Array:
-    if isinstance(model.predictor, Ranks):
-        with calling(model.predictor):
-            scores = model.predictor.score_items(model.state, rated)
-            checked = model.checked(scores, len(users), len(allowed), kind=np.float32)
-        return np.require(checked, requirements=["C", "W", "O"])  # `_select` writes to them
-    items = np.flatnonzero(allowed)
-    ratings = np.zeros((len(users), len(allowed)))
-    pairs = Pairs.of(np.repeat(users, len(items)), np.tile(items, len(users)))
-    ratings[:, items] = model.predict_pairs(pairs).reshape(len(users), len(items))
-    return _supported(model, ratings)
-
-
-def _supported(model: FittedModel, ratings: Array) -> Array:
-    """Predicted ratings, discounted where few people have rated the item."""
-    scale, counts = model.scale, model.item_counts
-    scores: Array = scale.low + (scale.clip(ratings) - scale.low) * (counts / (counts + SUPPORT))
-    return scores.astype(np.float32)
-
-
-def _popular(model: FittedModel) -> Array:
-    """Mean ratings, discounted so that only much-rated items can lead."""
-    low, counts = model.scale.low, model.item_counts
-    sums = totals(model.history.rated.index, len(counts), model.history.rated.value)
-    scores: Array = low + (sums - low * counts) / (counts + 2 * counts[counts > 0].mean())
-    return scores
-
-
-def _top(scores: Array, rated: Rows, allowed: Array, n: int) -> tuple[Array, Array]:
-    shape = len(scores), min(n, len(allowed))
-    items, best = np.full(shape, -1, np.int32), np.full(shape, -np.inf, np.float32)
-    cost = np.arange(len(scores) + 1) * (len(allowed) // 16 + 1)
-    over_rows(_select, cost, scores, rated.arrays, allowed, items, best)
-    return items, best
-
-
-@kernel
-def _select(
-    first: int, stop: int, scores: Array, seen: Sparse, allowed: Array, items: Array, best: Array
-) -> None:
-    """Insert each good enough item into its row's sorted list. Ties keep the data's order."""
-    start, index, _ = seen
-    for row in range(first, stop):
-        own, top, chosen, bar, held = scores[row], best[row], items[row], best[row, -1], 0
-        for at in range(start[row], start[row + 1]):
-            own[index[at]] = -np.inf
-        for item in range(len(own)):
-            if own[item] > bar and allowed[item]:
-                held = keep_best(own[item], item, top, chosen, held)
-                bar = top[-1]

@@ -7,7 +7,7 @@ from typing import IO, TYPE_CHECKING, Any, Protocol, runtime_checkable
 from recsys_core.data.arrays import Array
 from recsys_core.data.catalog import Catalog
 from recsys_core.data.dataset import Pairs
-from recsys_core.data.rows import Rows
+from recsys_core.data.histories import Histories
 from recsys_core.tables.options import ReadOptions
 
 if TYPE_CHECKING:
@@ -27,8 +27,24 @@ class Part:
 class Ranks(Protocol):
     """Orders items by scores of its own, from a history alone."""
 
-    def score_items(self, state: Any, rated: Rows) -> Array:
-        """A score for every item, for each row of ratings. Without it, predictions rank."""
+    def score_items(self, state: Any, histories: Histories) -> Array:
+        """A score for every item, for each history. 0 means that nothing speaks for the item."""
+
+
+@runtime_checkable
+class GivesReasons(Protocol):
+    """A ranker that can share out a score among the entries of a history."""
+
+    def contributions(self, state: Any, history: Histories, items: Array) -> Array:
+        """For one history: what each entry (row) adds to each of these items (column)."""
+
+
+@runtime_checkable
+class ExplainsScore(Protocol):
+    """A ranker whose score has other parts than the entries of a history."""
+
+    def explain_score(self, state: Any, history: Histories, item: int) -> list[Part]:
+        """Parts that add up to one item's score for one history."""
 
 
 @runtime_checkable
@@ -44,7 +60,7 @@ class HasItemVectors(Protocol):
     """Places items in a space where near means alike."""
 
     def item_vectors(self, state: Any) -> Array:
-        """One row for each item, to compare by cosine. Without it, rating columns are compared."""
+        """A dense or sparse row for each item, to compare by cosine. Without it, columns are."""
 
 
 @runtime_checkable

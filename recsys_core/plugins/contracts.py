@@ -72,6 +72,8 @@ class Predictor(_Contract):
     """Whether to be asked about ids without training ratings. If not, the core answers those."""
     thread_safe: ClassVar[bool] = False
     """Whether calls may run at the same time. Each class says so itself; it is not inherited."""
+    ranks_new_items: ClassVar[bool] = False
+    """Whether a ranker's lists may hold described items that nobody has met."""
     state_version: ClassVar[int] = 1
 
     @classmethod

@@ -7,8 +7,13 @@ PREDICTOR = {
     "similar": "mean",
     "explain": "knn",
 }
-LOG_PREDICTOR = dict.fromkeys(["build", "export", "fit", "recommend", "similar", "explain"], "ease")
+LOG_PREDICTOR = {
+    **dict.fromkeys(["build", "export", "fit", "recommend", "explain"], "ease"),
+    "similar": "popular",
+}
 """For the commands that can serve a log, when they are given one."""
+RANKER = PREDICTOR["recommend"]
+"""Proposes the items of a list, for a predictor of ratings to order."""
 METRICS = ("rmse", "mae")
 """Of `evaluate`. The first is also that of `tune`."""
 LIST_METRICS = ("ndcg", "recall", "hit", "coverage")

@@ -83,6 +83,10 @@ class Reading:
         """The table of ratings or pairs in any one file."""
         return self._chosen(self._open(path, self._options), path)
 
+    def side_table(self, path: Path) -> Table:
+        """The first table in a file that is not one of ratings."""
+        return self._chosen(self._open(path, self._as_side)[:1], path)
+
     def reshaped(self, table: Table) -> Table:
         """With one row for each rating, if a reader knows it for another shape."""
         named = set(map(names.role_of, filter(names.is_label, (table.header or [])[:100])))

@@ -18,6 +18,7 @@ from recsys_core import (
     Dataset,
     FittedModel,
     Ids,
+    Interest,
     Item,
     Option,
     RecsysError,
@@ -87,7 +88,12 @@ class Pickles(CacheBuilder):
         rated = np.arange(test.n_users) < len(customers), np.arange(test.n_items) < len(movies)
         counts = rated[0].astype(np.int32), rated[1].astype(np.int32)
         return FittedModel(
-            registry.predictors.make("offsets"), state, catalog, scale, *counts
+            registry.predictors.make("offsets"),
+            state,
+            catalog,
+            scale,
+            *counts,
+            Interest(scale.low, scale.high),
         ), test
 
 
