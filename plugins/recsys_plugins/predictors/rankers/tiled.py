@@ -5,24 +5,10 @@ matrices' shapes alone fix the tiles, and each tile is one NumPy product, which 
 """
 
 from collections.abc import Callable, Iterable
-from itertools import product
 
 import numpy as np
 
-from recsys_core import Array, spans, thread_map
-
-_PRODUCT_TILE = 1024
-
-
-def multiply(left: Array, right: Array) -> Array:
-    """`left @ right`, a tile of the result at a time."""
-    result = np.empty((len(left), right.shape[1]), left.dtype)
-
-    def fill(rows: slice, columns: slice) -> None:
-        np.matmul(left[rows], right[:, columns], out=result[rows, columns])
-
-    _each(fill, product(*(spans(size, _PRODUCT_TILE) for size in result.shape)))
-    return result
+from recsys_core import Array, spans, thread_map, track
 
 
 def invert(matrix: Array) -> None:
@@ -34,7 +20,7 @@ def invert(matrix: Array) -> None:
     # Pivots cost in proportion to size/n, and passes over the matrix to 1/size: so size ∝ √n.
     size = 64 * max(round(len(matrix) ** 0.5 / 19), 1)
     tiles = list(spans(len(matrix), size))
-    for pivot in tiles:
+    for pivot in track(tiles, "Inverting"):
         _sweep(matrix, pivot, [tile for tile in tiles if tile != pivot])
 
     def mirror(rows: slice) -> None:

@@ -1,0 +1,129 @@
+"""`ease`: item-to-item weights from ridge regressions, for top-N lists."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from recsys_core import (
+    Array,
+    Baseline,
+    Dataset,
+    Histories,
+    Pairs,
+    Predictor,
+    RecsysError,
+    Rows,
+    option,
+    starts,
+    totals,
+)
+from recsys_plugins.predictors.rankers import regressions
+from recsys_plugins.predictors.rankers.products import dense_product, terms
+
+_LONGEST = 2500  # a history's products grow with its square, so a longer one is cut into pieces
+_MOST_EVENTS = 0.8  # the share that the most popular items must hold to be worth an exact solution
+
+
+@dataclass(frozen=True)
+class State:
+    """The weights that rank items, and the effects that predict ratings."""
+
+    weights: Rows
+    """For each item of a history, what it adds to the score of others."""
+    baseline: Baseline | None
+    grading: tuple[float, float] | None = None
+    """In files from before release 0.3: interest is the first plus the second times a rating."""
+
+
+class Ease(Predictor):
+    """Ranks by EASE (Steck, 2019). Its ratings are only the mean plus user and item effects.
+
+    Each item's column of interest is a ridge regression on the other columns: on all of them among
+    the most popular items of dense data, and otherwise on its nearest `neighbours`.
+    """
+
+    name = "ease"
+    handles_unknown = thread_safe = True
+
+    penalty: float | None = option(None, "the ridge penalty; auto follows histories' length", gt=0)
+    growth: float = option(0.8, "further penalty, times each item's squared norm", ge=0)
+    neighbours: int = option(150, "items in each regression that is not exact", ge=1, le=2000)
+    keep: int = option(500, "how many of its largest weights each item keeps", ge=1)
+    block: int = option(8000, "most items in the exact solution", ge=4)
+
+    def memory(self, train: Dataset) -> float:
+        products = regressions.PRODUCTS_FOR_A_NEIGHBOUR * self.neighbours
+        sparse = 16 * int(np.count_nonzero(train.item_counts)) * products
+        return float(36 * len(train) + 6 * len(self._exact_items(train)) ** 2 + sparse)
+
+    def _exact_items(self, train: Dataset) -> Array:
+        """The inverse is cubic in items, so their number follows the cube root of the data."""
+        counts, most = train.item_counts, min(self.block, int(45 * len(train) ** (1 / 3)))
+        items = np.argsort(-counts, kind="stable")[: min(most, np.count_nonzero(counts))]
+        worthwhile = counts[items].sum() >= _MOST_EVENTS * len(train)
+        return np.sort(items[: len(items) * worthwhile]).astype(np.int32)
+
+    def fit(self, train: Dataset) -> State:
+        by_user = _balanced(train.histories().likes())
+        norms = totals(by_user.index, train.n_items, np.square(by_user.value))
+        # Longer histories leave more room to overfit.
+        penalty = self.penalty or max(50, 2 * len(train) / np.count_nonzero(train.user_counts))
+        diagonal = ((1 + self.growth) * norms + penalty).astype(np.float32)
+        try:
+            weights = self._weights(train, by_user, norms, diagonal)
+        except np.linalg.LinAlgError:
+            message = f"ease: the penalty {penalty:g} is too small for this data. Raise it."
+            raise RecsysError(message) from None
+        # A regression favours what is popular a little more than people do.
+        weights.value[:] *= ((norms + regressions.FEW) ** -0.1).astype(np.float32)[weights.index]
+        return State(_largest(weights, self.keep), None if train.is_log else Baseline.fit(train))
+
+    def _weights(self, train: Dataset, by_user: Rows, norms: Array, diagonal: Array) -> Rows:
+        """Exact between two of the most popular items, and otherwise from neighbours."""
+        head, size = self._exact_items(train), train.n_items
+        if not len(head):
+            return regressions.local(by_user, norms, diagonal, self.neighbours)
+        exact = regressions.exact(by_user, diagonal, head, self.keep)
+        if len(head) == np.count_nonzero(train.item_counts):
+            return exact
+        local = regressions.local(by_user, norms, diagonal, self.neighbours)
+        in_head = np.isin(np.arange(size), head)
+        local.value[in_head[local.row] & in_head[local.index]] = 0
+        return Rows.of(exact.matrix(size) + local.matrix(size))
+
+    def score_items(self, state: State, histories: Histories) -> Array:
+        """For each history, the sum of its items' weights, each times its interest."""
+        return dense_product(_graded(state, histories), state.weights, len(state.weights))
+
+    def contributions(self, state: State, history: Histories, items: Array) -> Array:
+        return terms(_graded(state, history), state.weights, items)
+
+    def predict(self, state: State, pairs: Pairs) -> Array:
+        assert state.baseline is not None
+        return state.baseline.predict(pairs)
+
+
+def _graded(state: State, histories: Histories) -> Rows:
+    interest = histories.interest
+    if state.grading:
+        interest = (state.grading[0] + state.grading[1] * histories.value).astype(np.float32)
+    return Rows(histories.start, histories.index, interest)
+
+
+def _balanced(likes: Rows) -> Rows:
+    """Each row times (its total + 10)^−¼, so that heavy users do not dominate; mean square 1."""
+    total = totals(likes.row, len(likes), likes.value)
+    value = likes.value * np.repeat(((total + 10) ** -0.25).astype(np.float32), likes.counts)
+    value /= np.sqrt(np.square(value).mean(dtype=float)) if len(value) else 1
+    long = np.flatnonzero(likes.counts > _LONGEST)
+    cuts = [np.arange(likes.start[row], likes.start[row + 1], _LONGEST)[1:] for row in long]
+    return Rows(np.sort(np.concatenate([likes.start, *cuts])), likes.index, value)
+
+
+def _largest(weights: Rows, keep: int) -> Rows:
+    """Each row's `keep` weights of the largest size."""
+    kept = np.ones(len(weights.index), bool)
+    for row in np.flatnonzero(weights.counts > keep):
+        least = np.argpartition(-np.abs(weights.entries(row)[1]), keep)[keep:]
+        kept[weights.start[row] + least] = False
+    return Rows(starts(np.minimum(weights.counts, keep)), weights.index[kept], weights.value[kept])
