@@ -38,7 +38,11 @@ def recsys_predictors() -> list[Lazy]:
         "als": "factors.als:Als",
         "bayes": "factors.bayes:Bayes",
         "blend": "stacking.blend:Blend",
-        "ease": "ease:Ease",
+        "popular": "rankers.popular:Popular",
+        "ease": "rankers.ease:Ease",
+        "ials": "rankers.ials:Ials",
+        "next": "rankers.sequence:Next",
+        "content": "rankers.content:Content",
     }
     return _lazy("predictors", targets)
 
