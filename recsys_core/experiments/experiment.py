@@ -1,21 +1,27 @@
 """Data and a holdout, and from them the split, the models and the answers, each cached."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, TypeVar
 
-from recsys_core.data.dataset import Dataset, History
+from recsys_core.data.dataset import Dataset
+from recsys_core.data.histories import History
 from recsys_core.data.holdouts import ByPairs, Holdout
 from recsys_core.data.notes import Notes
 from recsys_core.data.splits import Split, without_rare
 from recsys_core.experiments.answers import Answers
+from recsys_core.experiments.cluster import task_map
 from recsys_core.experiments.sources import DataSource, InMemory
 from recsys_core.experiments.workspace import Workspace
 from recsys_core.models.fitted import FittedModel
 from recsys_core.models.fitting import FitResources, fit_model
+from recsys_core.plugins import defaults
 from recsys_core.plugins.base import Plugin
 from recsys_core.plugins.contracts import Predictor
 from recsys_core.runtime.errors import RecsysError
+
+T = TypeVar("T")
+R = TypeVar("R")
 
 
 @dataclass
@@ -79,7 +85,7 @@ class Experiment:
         cache, key = self.workspace.cache, self.key(fold, predictor)
 
         def fit() -> FittedModel:
-            members = _CachedMembers(self, fold)
+            members = _Resources(self, fold)
             model = fit_model(predictor, self.split(fold).train, members)
             return replace(model, fit_seconds=model.fit_seconds + members.seconds_spared)
 
@@ -89,6 +95,11 @@ class Experiment:
         model = cache.fetch("model", key, FittedModel, fit, self.about(predictor.spec))
         about = self.about("training ratings")
         model.load_history = lambda: cache.fetch("history", self.key(fold), History, history, about)
+
+        def ranker() -> FittedModel:
+            return self.model(self.workspace.registry.predictors.make(defaults.RANKER), fold)
+
+        model.load_ranker = ranker
         return model
 
     def answers(self) -> Answers:
@@ -112,8 +123,8 @@ class Experiment:
 
 
 @dataclass
-class _CachedMembers(FitResources):
-    """A member that is fitted to the whole training part is the model that it would be alone."""
+class _Resources(FitResources):
+    """The cluster, and the cache: a member on the whole training part is the model it is alone."""
 
     experiment: Experiment
     fold: int
@@ -131,3 +142,7 @@ class _CachedMembers(FitResources):
             return replace(model, catalog=train.catalog, load_history=train.history)
         cache.put("model", key, model := fit(), experiment.about(predictor.spec))
         return model
+
+    def map(self, work: Callable[[T], R], tasks: Sequence[T]) -> Iterator[R]:
+        workspace = self.experiment.workspace
+        return task_map(workspace.cluster, workspace.registry)(work, tasks)

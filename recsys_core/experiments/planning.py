@@ -13,6 +13,7 @@ from recsys_core.experiments.sources import OnDisk, data_source, frame_table, ta
 from recsys_core.experiments.workspace import Workspace
 from recsys_core.models.files import open_model
 from recsys_core.models.fitted import FittedModel, check_gives_ratings
+from recsys_core.models.fitting import fit_ranker
 from recsys_core.plugins import defaults
 from recsys_core.plugins.contracts import Predictor
 from recsys_core.queries.model import Model
@@ -123,9 +124,17 @@ def model_for(command: str, options: Options, workspace: Workspace | None = None
     if options.model:
         model = saved_model(options, workspace)[0]
         _check_serves(command, model.predictor, is_log=model.is_log)
+        model.load_ranker = partial(_cached_ranker, model, Path(options.model), workspace)
         return Model.of(model)
     experiment, predictor = plan_fit(command, options, workspace)
     return Model.of(experiment.model(predictor))
+
+
+def _cached_ranker(model: FittedModel, path: Path, workspace: Workspace) -> FittedModel:
+    """A file holds no ranker beside a predictor of ratings, so the cache keeps the one it gets."""
+    key = workspace.folder and ["ranker", value_digest([model.history, model.catalog, model.scale])]
+    fit, about = partial(fit_ranker, model), f"the ranker for {path}"
+    return workspace.cache.fetch("model", key, FittedModel, fit, about)
 
 
 def saved_model(options: Options, workspace: Workspace) -> tuple[FittedModel, Dataset | None]:

@@ -24,6 +24,8 @@ class Workspace:
 
     plugins: Sequence[str | Path] = ()
     folder: Path | None = None
+    cluster: str | None = None
+    """The address of a scheduler, over which one fit may spread its parts."""
 
     @classmethod
     def of(cls, options: Options) -> "Workspace":
