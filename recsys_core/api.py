@@ -16,7 +16,8 @@ from recsys_core.models.fitting import fit_model
 from recsys_core.plugins import defaults
 from recsys_core.plugins.contracts import Evaluator, Predictor
 from recsys_core.plugins.registry import Registry
-from recsys_core.queries.model import Model, as_frame
+from recsys_core.queries import frames
+from recsys_core.queries.model import Model
 from recsys_core.runtime.errors import RecsysError, unknown
 from recsys_core.runtime.feedback import log
 
@@ -40,7 +41,7 @@ def inspect(data: Any = None, **options: Any) -> "pd.DataFrame":
     uses, refusal = column_uses(_uncached(data, options))
     if refusal:
         log.warning("%s", refusal)
-    return as_frame(uses, columns=["file", "column", "role", "reason"])
+    return frames.of_rows(uses, columns=["file", "column", "role", "reason"])
 
 
 def split(data: Any, split: str | None = None, **options: Any) -> tuple[Dataset, Dataset]:
@@ -93,7 +94,7 @@ def evaluate(
     experiment = plan(_checked(data, options), by_rule=True)
     predictors = [predictors] if isinstance(predictors, str | Predictor) else predictors
     metrics = [metrics] if isinstance(metrics, str | Evaluator) else metrics
-    return as_frame(compare(experiment, predictors, metrics, cluster))
+    return frames.of_rows(compare(experiment, predictors, metrics, cluster))
 
 
 def tune(
@@ -108,7 +109,7 @@ def tune(
 ) -> "pd.DataFrame":
     """The validation curve over a grid. The row marked `best` has the test score and the spec."""
     experiment = plan(_checked(data, options), by_rule=True)
-    return as_frame(sweep(experiment, predictor, grid, metric, validation, cluster))
+    return frames.of_rows(sweep(experiment, predictor, grid, metric, validation, cluster))
 
 
 def report(

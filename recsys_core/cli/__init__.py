@@ -8,7 +8,8 @@ import os
 import shlex
 import sys
 
-from recsys_core.cli import comparing, exploring, probing, upkeep  # noqa: F401 - they add commands
+# Importing these adds their commands.
+from recsys_core.cli import comparing, exploring, probing, recommending, upkeep  # noqa: F401
 from recsys_core.cli.app import app
 from recsys_core.runtime.errors import Option, RecsysError, option_spelling
 from recsys_core.runtime.feedback import log, printable
@@ -28,7 +29,9 @@ class _Notes(logging.Handler):
 
 
 def _as_flag(option: Option) -> str:
-    short = {"n": "-n", "plugins": "--plugin"} | ({"predictor": "-p"} if option.value else {})
+    short = {"n": "-n", "plugins": "--plugin", "history": "--seen"} | (
+        {"predictor": "-p"} if option.value else {}
+    )
     flag = short.get(option.name, f"--{option.name.replace('_', '-')}")
     if option.value is None or option.value is True:
         return flag

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 SETTINGS: dict[str, Any] = {"no_args_is_help": True, "rich_markup_mode": None}
 app = typer.Typer(
-    help="Predict ratings, with an honest RMSE.",
+    help="Predict ratings and recommend, with honest scores.",
     add_completion=False,
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["--help", "-h"]},
@@ -30,6 +30,10 @@ app = typer.Typer(
 
 Json = Annotated[bool, typer.Option("--json", help="Print a JSON list with one object per row.")]
 Force = Annotated[bool, typer.Option("--force", help="Replace a file of another kind.")]
+Target = Annotated[
+    Path | None,
+    typer.Option("--output", "-o", metavar="FILE", help="Write .csv, .jsonl or .parquet."),
+]
 Count = Annotated[int, typer.Option("-n", help="How many items.")]
 Cluster = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run on a Dask scheduler.")]
 
@@ -46,7 +50,8 @@ READING = [
     _option("data", str, "PATH", "A file, folder, archive or MovieLens name such as ml-1m. "
             "Default: the bundled sample.", "--data", "-d"),
     _option("format", str, "READER", "The reader, if not chosen by content."),
-    _option("columns", str, "ROLES", "By order (item,user,rating) or header (user=account,...)."),
+    _option("columns", str, "ROLES", "By order (item,user,rating) or header (user=account,...). "
+            "A log has rating=none, and perhaps weight=plays."),
     _option("dates", str, "dmy|mdy", "How to read dates such as 01/02/2005."),
     _option("separator", str, "CHAR", "Between cells, if not told by content: ';', tab, space."),
     _option("encoding", str, "NAME", "Of text that is not UTF-8, if not told by content."),
@@ -54,7 +59,7 @@ READING = [
     _option("missing", str, "CODES", "Numbers that mean not rated (0, or -1,99), or none."),
     _option("scale", str, "LOW:HIGH", "The ends of the scale, if not those in the data."),
     _option("features", str, "NAMES", "More columns that describe users or items (price,pages)."),
-    _option("items", Path, "FILE", "A file of titles and genres."),
+    _option("items", Path, "FILE", "A file of titles, genres and features."),
     _option("users", Path, "FILE", "A file of the users' attributes."),
 ]  # fmt: skip
 DATA = [

@@ -2,9 +2,12 @@
 
 import sys
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
-from recsys_core.runtime.feedback import printable
+from recsys_core.runtime.errors import RecsysError
+from recsys_core.runtime.feedback import log, printable
 
 Row = Mapping[str, Any]
 
@@ -40,6 +43,10 @@ def cell(value: Any) -> str:
     """A value as one line of a table shows it."""
     if isinstance(value, float):
         return f"{value:.4f}"
+    if isinstance(value, list):
+        from recsys_core.queries.spelling import joined
+
+        value = joined(value)
     if isinstance(value, int):
         return f"{value:,}"
     return "" if value is None else printable(str(value)).replace("\n", " ")
@@ -56,8 +63,36 @@ def print_json(batches: Iterable[Sequence[Row]]) -> None:
     print("[]" if opening == "[" else "]")
 
 
-def print_csv(batches: Iterable[Mapping[str, Sequence[Any]]]) -> None:
-    """One table from batches of columns."""
-    from recsys_core.queries.spelling import csv_text
+@dataclass(frozen=True)
+class Results:
+    """Where a command's batches of columns go: to a file, or to stdout as JSON or CSV."""
 
-    sys.stdout.writelines(csv_text(batches))
+    file: Path | None
+    as_json: bool
+    force: bool
+
+    def check(self, inputs: Iterable[Path]) -> None:
+        """Before the work: can they go there?"""
+        from recsys_core.queries.tables import check_table
+
+        if self.file and self.as_json:
+            raise RecsysError(
+                "--json prints, and --output writes a file. Give one; .jsonl is JSON."
+            )
+        if self.file:
+            check_table(self.file, inputs, force=self.force)
+
+    def write(
+        self, batches: Iterable[Mapping[str, Sequence[Any]]], types: Mapping[str, type]
+    ) -> None:
+        """A batch at a time."""
+        from recsys_core.queries.spelling import csv_text, rows_of
+        from recsys_core.queries.tables import write_table
+
+        if self.file:
+            write_table(self.file, batches, force=self.force, types=types)
+            log.info("wrote %s", self.file)
+        elif self.as_json:
+            print_json(map(rows_of, batches))
+        else:
+            sys.stdout.writelines(csv_text(batches))

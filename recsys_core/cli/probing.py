@@ -12,8 +12,10 @@ from recsys_core.cli.app import (
     FITTED,
     HOLDOUT,
     SETUP,
+    Cluster,
     Force,
     Json,
+    Target,
     command,
     options_of,
     predictor_option,
@@ -103,6 +105,7 @@ def build(
         Path | None, typer.Option("--output", "-o", help="Write a model file; ratings need -p.")
     ] = None,
     force: Force = False,
+    cluster: Cluster = None,
     as_json: Json = False,
 ) -> None:
     """Fill the caches, and print what was fitted."""
@@ -110,6 +113,7 @@ def build(
     from recsys_core.models.files import check_model_target, save_model
 
     options, workspace = options_of(given)
+    workspace.cluster = cluster
     if file:
         check_model_target(file, force=force)
     experiment, predictor = plan_fit("build", options, workspace, own_probe=not file)
@@ -138,31 +142,18 @@ def predict(
     probabilities: Annotated[
         bool, typer.Option("--probabilities", help="Add one column for each rating.")
     ] = False,
-    target: Annotated[
-        Path | None,
-        typer.Option("--output", "-o", metavar="FILE", help="Write .csv, .jsonl or .parquet."),
-    ] = None,
+    target: Target = None,
     force: Force = False,
     as_json: Json = False,
 ) -> None:
     """Print a table of pairs as CSV, with a prediction column."""
     from recsys_core.experiments.inputs import input_files
     from recsys_core.experiments.planning import model_for
-    from recsys_core.queries.spelling import rows_of
-    from recsys_core.queries.tables import check_table, write_table
     from recsys_core.running.batch import PairsTable
 
-    if target and as_json:
-        raise RecsysError("--json prints, and --output writes a file. Give one; .jsonl is JSON.")
     options, workspace = options_of(given)
-    if target:
-        check_table(target, input_files(options, workspace, file), force=force)
+    results = output.Results(target, as_json=as_json, force=force)
+    results.check(input_files(options, workspace, file))
     pairs = PairsTable(workspace.reading(options).table(file), options.read_options)
     batches = pairs.predicted(model_for("predict", options, workspace), probabilities=probabilities)
-    if target:
-        write_table(target, batches, force=force, types={"prediction": float})
-        log.info("wrote %s", target)
-    elif as_json:
-        output.print_json(map(rows_of, batches))
-    else:
-        output.print_csv(batches)
+    results.write(batches, {"prediction": float})

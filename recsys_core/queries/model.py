@@ -1,6 +1,6 @@
 """The model that the API returns, which is asked by id and by title."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -9,8 +9,17 @@ from recsys_core.models import fitting
 from recsys_core.models.files import save_model
 from recsys_core.models.fitted import FittedModel
 from recsys_core.plugins.contracts import Predictor
-from recsys_core.queries import explaining, predicting, similarity
-from recsys_core.runtime.errors import RecsysError
+from recsys_core.queries import (
+    explaining,
+    filters,
+    frames,
+    predicting,
+    recommending,
+    similarity,
+    tables,
+)
+from recsys_core.queries.people import Person
+from recsys_core.runtime.errors import Option, RecsysError
 from recsys_core.runtime.threads import cached_property
 
 if TYPE_CHECKING:
@@ -41,37 +50,68 @@ class Model(FittedModel):
         *,
         ratings: Mapping[Any, float] | None = None,
         rated: Dataset | None = None,
+        history: Any = None,
         genre: str | list[str] | None = None,
+        only: Any = None,
+        exclude: Any = None,
+        include_seen: bool = False,
+        diversity: float = 0.0,
+        reasons: bool = False,
+        output: str | Path | None = None,
+        force: bool = False,
     ) -> "pd.DataFrame":
         """The best unseen items for one user, for several, or for all if `user` is left out.
 
-        For a new person, give their `ratings` by title, or as `rated` their export, loaded.
+        For a new person, give their `ratings` by title, or as `rated` their export, loaded, or as
+        `history` their items, oldest first. A `history` also adds to any of the others.
+        `only` and `exclude` take ids. `output` names a file that gets the rows too.
         """
-        from recsys_core.queries import people, recommending  # these load numba and rapidfuzz
+        if output is not None:
+            tables.check_table(Path(output), force=force)
+        wanted = {"genre": genre, "only": only, "exclude": exclude, "include_seen": include_seen}
+        rules = filters.list_rules(self.catalog, n, diversity=diversity, **wanted)
+        if person := self.person(user, ratings, rated, history):
+            batches = [recommending.for_person(self, person, rules, why=reasons)]
+        else:
+            batches = list(recommending.for_users(self, user, rules, why=reasons))
+        if output is not None:
+            tables.write_table(Path(output), batches, force=force, types=recommending.TYPES)
+        return frames.of_batches(batches, recommending.TYPES)
 
-        genres = [genre] if isinstance(genre, str) else genre or []
-        if ratings is None and rated is None:
-            batches = recommending.for_users(self, user, n, genres)
-            return as_frame([row for rows in batches for row in rows], recommending.COLUMNS)
+    def person(
+        self, user: Any, ratings: Any, rated: Any, history: Any, name: object = "the export"
+    ) -> Person | None:
+        """Whom these arguments of `recommend` describe, or None if they only name users."""
+        if ratings is None and rated is None and history is None:
+            return None
         if sum(given is not None and given is not ... for given in (user, ratings, rated)) > 1:
             raise RecsysError("give a user or a new person's ratings, not both.")
         if ratings is not None:
-            person = people.Person.of_ratings(self, self.titles, ratings)
+            person = Person.of_ratings(self, self.titles, ratings)
         elif isinstance(rated, Dataset):
-            person = people.Person.of_export(self, self.titles, rated, "the export")
-        else:
+            person = Person.of_export(self, self.titles, rated, name)
+        elif rated is not None:
             raise RecsysError("rated takes a Dataset. Give rated=recsys_core.load(path).")
-        rows = recommending.for_person(self, person, n, genres)
-        return as_frame(rows, recommending.COLUMNS)
+        elif user is ... or user is None:
+            person = Person()
+        elif len(users := filters.one_or_more(user)) == 1:
+            person = Person.of_user(self, *users)
+        else:
+            raise RecsysError(f"{Option('history')} is one person's. Give one user, or none.")
+        return person.followed_by(
+            self, self.titles, filters.one_or_more([] if history is None else history)
+        )
 
     def similar(self, title: Any, n: int = 10) -> "pd.DataFrame":
         """The items nearest to a title or an id."""
-        return as_frame(similarity.similar(self, self.titles.find(title), n), similarity.COLUMNS)
+        return frames.of_rows(
+            similarity.similar(self, self.titles.find(title), n), similarity.COLUMNS
+        )
 
     def explain(self, user: Any, item: Any, time: Any = None) -> "pd.DataFrame":
-        """The parts of one prediction. The `value` column adds up to it."""
+        """The parts of one prediction, or of a ranker's score. The `value` column adds up to it."""
         rows = explaining.explain(self, user, self.titles.find(item), time)
-        return as_frame(rows, explaining.COLUMNS)
+        return frames.of_rows(rows, explaining.COLUMNS)
 
     def save(self, path: str | Path, *, force: bool = False) -> None:
         """Write one self-contained `.npz` file. Only if forced does it replace another kind."""
@@ -88,10 +128,3 @@ class Model(FittedModel):
 def fit_model(predictor: Predictor, train: Dataset) -> Model:
     """Fit a predictor that another one wraps. It shares the resources of the outer fit."""
     return Model.of(fitting.fit_model(predictor, train))
-
-
-def as_frame(rows: Sequence[Any], columns: list[str] | None = None) -> "pd.DataFrame":
-    """Rows as the API returns them. pandas is loaded only now."""
-    import pandas as pd
-
-    return pd.DataFrame(rows, columns=columns)

@@ -1,54 +1,58 @@
-"""Recommendations with ids and titles."""
+"""Recommendations with ids and titles, a batch of columns at a time."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from recsys_core.data.arrays import Array, spans
+from recsys_core.data.histories import Histories
 from recsys_core.data.ids import cell_text
-from recsys_core.models import ranking
+from recsys_core.models import ranking, reasons
 from recsys_core.models.fitted import FittedModel
-from recsys_core.queries.similarity import check_length
-from recsys_core.runtime.errors import RecsysError, quoted, unknown
+from recsys_core.models.fitting import ranker_of
+from recsys_core.models.ranking import ListRules
+from recsys_core.queries.people import Person
+from recsys_core.runtime.errors import RecsysError, quoted
 from recsys_core.runtime.feedback import log, plural, track
 from recsys_core.runtime.threads import TaskMap
 
-if TYPE_CHECKING:
-    from recsys_core.queries.people import Person
-
-COLUMNS = ["user", "item", "title", "score"]
-NEW_PERSON = "you"
+Batch = dict[str, list[Any]]
+"""`user`, `item`, `title`, `score` and, if reasons are asked for, `because`."""
+TYPES = {"user": str, "item": str, "title": str, "score": float, "because": list}
 _USERS_IN_A_TASK = 2048
 _ROWS_IN_A_TASK = 200_000
 
 
 def for_users(
-    model: FittedModel, users: Any, n: int, genres: Sequence[str] = (), tasks: TaskMap = map
-) -> Iterator[list[dict[str, Any]]]:
-    """Rows with `COLUMNS` for these users or for all (`...`), a batch of users at a time."""
-    check_length(n)
-    allowed, (labels, index) = _allowed(model, genres), _users(model, users)
-    size = max(1, min(_USERS_IN_A_TASK, _ROWS_IN_A_TASK // min(n, len(allowed))))
+    model: FittedModel, users: Any, rules: ListRules, *, why: bool = False, tasks: TaskMap = map
+) -> Iterator[Batch]:
+    """The lists of these users, or of all (`...`). There is always at least one batch."""
+    labels, index = find_users(model, users)
+    size = max(1, min(_USERS_IN_A_TASK, _ROWS_IN_A_TASK // min(rules.n, len(model.item_counts))))
+    work = partial(_of_users, model, rules, why)
+    if len(index) <= size and tasks is map:
+        yield _batch(model, labels, *work(index))
+        return
+    ranking.prepare(model, rules)
     batches = list(spans(len(index), size))
-    work = partial(ranking.top_for_users, model, n=n, allowed=allowed)
-    results = tasks(work, [index[span] for span in batches])
-    for span, lists in zip(batches, track(results, "Recommending", len(batches)), strict=True):
-        yield _rows(model, labels[span], *lists)
+    results = track(tasks(work, [index[span] for span in batches]), "Recommending", len(batches))
+    for span, lists in zip(batches, results, strict=True):
+        yield _batch(model, labels[span], *lists)
 
 
-def for_person(
-    model: FittedModel, person: "Person", n: int, genres: Sequence[str] = ()
-) -> list[dict[str, Any]]:
-    """The same rows for someone who is not in the data."""
-    check_length(n)
-    allowed = _allowed(model, genres)
-    allowed[list(person.seen)] = False
-    return _rows(model, [NEW_PERSON], *ranking.top_for_person(model, person.rated, n, allowed))
+def for_person(model: FittedModel, person: Person, rules: ListRules, *, why: bool = False) -> Batch:
+    """The list of someone whose history the model does not hold, or not all of it."""
+    history = person.history(model)
+    items, scores = ranking.top_items(model, history, person.user, rules)
+    return _batch(
+        model, [person.label], items, scores, _because(model, history, items) if why else None
+    )
 
 
-def _users(model: FittedModel, users: Any) -> tuple[list[str], Array]:
+def find_users(model: FittedModel, users: Any) -> tuple[list[str], Array]:
+    """The id and the index of one user, of several or of all (`...`)."""
     ids, counts = model.catalog.users, model.user_counts
     if users is ...:
         index = np.flatnonzero(counts)
@@ -57,34 +61,42 @@ def _users(model: FittedModel, users: Any) -> tuple[list[str], Array]:
     if "" in (labels := list(map(cell_text, users if several else [users]))):
         raise RecsysError("a user is missing: None, NaN or empty. For everyone, leave user out.")
     index = ids.locate(labels)
-    if strangers := np.count_nonzero(counts[index] == 0):
+    if strangers := len(index) - np.count_nonzero(counts[index]):
         who = f"user {quoted(labels[0])}" if len(labels) == 1 else plural(int(strangers), "user")
-        log.warning("%s: unknown, so these are popular, well-rated items", who)
+        log.warning("%s: unknown, so these are popular items", who)
     return labels, index
 
 
-def _allowed(model: FittedModel, genres: Sequence[str]) -> Array:
-    """The rated items that have every one of these genres."""
-    tags, allowed = model.catalog.genres, model.item_counts > 0
-    names = [name.casefold() for name in tags.names]
-    for genre in genres:
-        if genre.strip().casefold() not in names:
-            raise unknown("genre", genre, tags.names)
-        tagged = tags.rows.row[tags.rows.index == names.index(genre.strip().casefold())]
-        allowed &= np.bincount(tagged, minlength=len(allowed)) > 0
-    return allowed
+def _of_users(
+    model: FittedModel, rules: ListRules, why: bool, users: Array
+) -> tuple[Array, Array, Array | None]:
+    items, scores = ranking.top_for_users(model, users, rules)
+    if not why:
+        return items, scores, None
+    return items, scores, _because(model, model.history.of_users(users, model.interest), items)
 
 
-def _rows(
-    model: FittedModel, users: list[str], items: Array, scores: Array
-) -> list[dict[str, Any]]:
-    catalog = model.catalog
-    labels = catalog.items.labels
-    titles = {item: catalog.title(item) for item in np.unique(items).tolist()}
-    lists = zip(users, items.tolist(), scores.astype(float).round(6).tolist(), strict=True)
-    return [
-        {"user": user, "item": labels[item], "title": titles[item], "score": score}
-        for user, own_items, own_scores in lists
-        for item, score in zip(own_items, own_scores, strict=True)
-        if item >= 0
-    ]
+def _because(model: FittedModel, histories: Histories, items: Array) -> Array:
+    return reasons.strongest(ranker_of(model), histories, items)
+
+
+def _batch(
+    model: FittedModel, users: list[str], items: Array, scores: Array, because: Array | None
+) -> Batch:
+    catalog, listed = model.catalog, items >= 0
+    flat, labels = items[listed].tolist(), catalog.items.labels
+    titles = {item: catalog.title(item) for item in set(flat)}
+    lengths = zip(users, listed.sum(axis=1).tolist(), strict=True)
+    batch: Batch = {
+        "user": [user for user, length in lengths for _ in range(length)],
+        "item": [labels[item] for item in flat],
+        "title": [titles[item] for item in flat],
+        "score": scores[listed].astype(float).round(6).tolist(),
+    }
+    if because is not None:
+        causes = because[listed]
+        names = {
+            at: catalog.title(at) or labels[at] for at in np.unique(causes[causes >= 0]).tolist()
+        }
+        batch["because"] = [[names[at] for at in own if at >= 0] for own in causes.tolist()]
+    return batch

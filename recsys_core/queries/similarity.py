@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from recsys_core.data.arrays import Array, totals
+from recsys_core.data.features import item_features
 from recsys_core.models.fitted import FittedModel
 from recsys_core.plugins.abilities import HasItemVectors
 from recsys_core.plugins.blame import calling
@@ -20,33 +21,48 @@ def check_length(n: int) -> None:
 
 
 def similar(model: FittedModel, item: int, n: int) -> list[dict[str, Any]]:
-    """Rows with `COLUMNS` for the `n` rated items that are nearest to this one."""
+    """Rows with `COLUMNS` for the `n` items that are nearest to this one.
+
+    An item that nobody has met is compared by its features.
+    """
     check_length(n)
-    catalog, counts = model.catalog, model.item_counts
+    catalog, counts, predictor = model.catalog, model.item_counts, model.predictor
     if not counts[item]:
-        raise RecsysError(
-            f"{catalog.item_name(item)} has no ratings to compare. Try another title."
-        )
-    if isinstance(model.predictor, HasItemVectors):
-        with calling(model.predictor):
-            vectors = np.asarray(model.predictor.item_vectors(model.state), np.float64)
-        dots, squares = vectors @ vectors[item], np.square(vectors).sum(axis=1)
+        dots, squares = _products(item_features(catalog), item)
+    elif isinstance(predictor, HasItemVectors):
+        with calling(predictor):
+            dots, squares = _products(predictor.item_vectors(model.state), item)
     else:
         dots, squares = _column_products(model, item)
+    if not (counts[item] or squares[item]):
+        cause = f"nobody has met {catalog.item_name(item)}, and it shares no feature with another"
+        raise RecsysError(f"{cause}. Try another title.")
     scores = dots / np.sqrt(squares * squares[item]).clip(1e-30)
-    others = np.flatnonzero((counts > 0) & (np.arange(len(counts)) != item))
-    nearest = others[np.argsort(-scores[others], kind="stable")[:n]].tolist()
+    listable = (counts > 0) | ((scores > 0) & (predictor.ranks_new_items or not counts[item]))
+    others = np.flatnonzero(listable & (np.arange(len(counts)) != item))
+    nearest = others[np.lexsort((-counts[others], -scores[others]))[:n]].tolist()
     return [
         {"item": catalog.items.labels[i], "title": catalog.title(i), "score": float(scores[i])}
         for i in nearest
     ]
 
 
+def _products(vectors: Any, item: int) -> tuple[Array, Array]:
+    """Each dense or sparse row's product with this item's, and with itself."""
+    if hasattr(vectors, "tocsr"):
+        vectors = vectors.tocsr().astype(np.float64)
+        own, squares = vectors[[item]].toarray()[0], vectors.multiply(vectors).sum(axis=1)
+        return vectors @ own, np.asarray(squares).ravel()
+    vectors = np.asarray(vectors, np.float64)
+    return vectors @ vectors[item], np.square(vectors).sum(axis=1)
+
+
 def _column_products(model: FittedModel, item: int) -> tuple[Array, Array]:
-    """Each whole rating column's product with this item's, and with itself."""
+    """The same for whole columns of ratings or, in a log, of interest."""
     history, size = model.history.rated, len(model.item_counts)
+    value = model.interest(history.value) if model.is_log else history.value
     entries = np.flatnonzero(history.index == item)
     column = np.zeros(len(history), np.float32)
-    column[np.searchsorted(history.start, entries, side="right") - 1] = history.value[entries]
-    dots = totals(history.index, size, np.repeat(column, history.counts) * history.value)
-    return dots, totals(history.index, size, np.square(history.value))
+    column[np.searchsorted(history.start, entries, side="right") - 1] = value[entries]
+    dots = totals(history.index, size, np.repeat(column, history.counts) * value)
+    return dots, totals(history.index, size, np.square(value))

@@ -24,6 +24,11 @@ def rows_of(columns: Columns) -> list[Row]:
     return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
 
 
+def joined(texts: Sequence[str]) -> str:
+    """A list in one cell."""
+    return "; ".join(texts)
+
+
 def json_text(value: Row | Sequence[Row]) -> str:
     """A row or a list of them. JSON has no NaN or infinity, so those are null."""
     try:
@@ -51,6 +56,8 @@ def csv_text(batches: Iterable[Columns]) -> Iterator[str]:
 
 def _inert(column: Sequence[Any]) -> Sequence[Any]:
     """An apostrophe goes before any cell that a spreadsheet would run as a formula."""
+    if column and isinstance(column[0], list):
+        column = list(map(joined, column))
     if not column or not isinstance(column[0], str):
         return column
     distinct = set(column)

@@ -30,7 +30,7 @@ def write_table(
 ) -> None:
     """Write a batch at a time. The file appears whole or not at all.
 
-    `types` maps names to `str`, `int`, `float` or `bool`, for what the first rows may not show:
+    `types` maps names to `str`, `int`, `float`, `bool` or `list`, for what the rows may not show:
     the columns of a table without batches, and the type of one without values, or else text.
     """
     check_table(path, force=force)
@@ -71,6 +71,7 @@ def _write_parquet(draft: Path, batches: Iterator[Columns], types: Types) -> Non
 
     first, fields = next(batches), []
     arrow = {str: pa.string(), int: pa.int64(), float: pa.float64(), bool: pa.bool_()}
+    arrow[list] = pa.list_(pa.string())
     for name, values in first.items():
         seen = next((type(value) for value in values if value is not None), str)
         fields.append((name, arrow[types.get(name, seen)]))

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 from rapidfuzz import fuzz, process
@@ -102,6 +102,13 @@ class TitleIndex:
                 log.warning("%s is an id, and also starts %s", quoted(text), self._listed(rivals))
         log.info("took %s to mean %s", quoted(text), self._listed([item]))
         return item
+
+    def find_all(self, queries: Sequence[object]) -> list[int]:
+        """The same for many. Ids need no word on stderr, and no search."""
+        ids = self.catalog.items
+        found = ids.locate(list(map(id_text, queries))).tolist()
+        pairs = zip(queries, found, strict=True)
+        return [self.find(query) if item == ids.unknown else item for query, item in pairs]
 
     def match(self, title: str, year: float) -> int | None:
         """The one rated item with this very title or id, and this year give or take one.
