@@ -68,9 +68,12 @@ def test_the_forest_predicts_what_lightgbm_does(monkeypatch):
         lightgbm, "train", lambda *a, **k: boosters.append(train(*a, **k)) or boosters[0]
     )
     inputs = np.random.RandomState(0).normal(size=(3000, 4)).astype(np.float32)
-    forest = trees.Forest.grow(
-        inputs, inputs[:, 0] * (inputs[:, 1] > 0), np.arange(3000) % 4 > 0, 0
+    target = inputs[:, 0] * (inputs[:, 1] > 0)
+    learn, check = (
+        trees.Examples(inputs[at], target[at]) for at in np.split(np.arange(3000), [2250])
     )
+    forest = trees.Forest.grow(learn, check, {"objective": "l2"})
+    inputs[:100, 0] = forest.value[forest.feature == 0][:100]  # on the thresholds themselves
     np.testing.assert_allclose(forest.predict(inputs), boosters[0].predict(inputs), atol=1e-12)
 
 

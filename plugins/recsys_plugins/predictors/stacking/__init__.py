@@ -1,1 +1,1 @@
-"""`blend`: a tree model on the errors of other predictors."""
+"""`blend` and `cascade`: trees that learn from other predictors, out of fold."""

@@ -13,6 +13,7 @@ from recsys_core import (
     Pairs,
     Part,
     Predictor,
+    fit_model,
     option,
     saved_as,
     side_by_side,
@@ -22,10 +23,18 @@ from recsys_core import (
 from recsys_plugins.predictors.stacking.ensemble import Ensemble, Votes
 from recsys_plugins.predictors.stacking.out_of_fold import OutOfFold, predict_out_of_fold
 from recsys_plugins.predictors.stacking.timeline import REGIMES
-from recsys_plugins.predictors.stacking.trees import Forest, lightgbm
+from recsys_plugins.predictors.stacking.trees import Examples, Forest, lightgbm
 
 _FEWEST_TO_MIX, _FEWEST_FOR_TREES = 20, 2000
 _BAGS = 4
+_TREES = {
+    "objective": "l2",
+    "num_iterations": 1000,
+    "learning_rate": 0.05,
+    "min_data_in_leaf": 100,
+    "feature_fraction": 0.5,
+    "lambda_l2": 50,
+}
 
 
 @dataclass(frozen=True)
@@ -66,7 +75,7 @@ class Blend(Predictor):
     seed: int = option(0, "of the folds and the trees", ge=0, lt=2**31 - _BAGS)
 
     def check(self, train: Dataset) -> None:
-        lightgbm()
+        lightgbm(self.name, instead="bayes")
         for member in self.members:
             member.check(train)
 
@@ -82,7 +91,8 @@ class Blend(Predictor):
             weights = np.array([_mixture(folds, regime) for regime in REGIMES])
             if len(train) >= _FEWEST_FOR_TREES:
                 forest, trust = self._correct(folds, weights)
-        return State(weights, forest, trust, Ensemble.fit(self.members, train))
+        models = [fit_model(member, train) for member in self.members]
+        return State(weights, forest, trust, Ensemble.of(models, train))
 
     def _correct(self, folds: OutOfFold, weights: Array) -> tuple[Forest | None, Array]:
         votes = folds.votes
@@ -92,8 +102,14 @@ class Blend(Predictor):
             return None, np.zeros(len(REGIMES))
         unit = errors.std() or 1
         bag, unseen = user % _BAGS, np.zeros(len(errors))
-        grow = partial(Forest.grow, votes.inputs, errors / unit)
-        grown = side_by_side(*(partial(grow, bag != n, self.seed + n) for n in range(_BAGS)))
+
+        def grow(n: int) -> Forest:
+            learn, check = (
+                Examples(votes.inputs[r], errors[r] / unit) for r in (bag != n, bag == n)
+            )
+            return Forest.grow(learn, check, _TREES | {"seed": self.seed + n})
+
+        grown = side_by_side(*(partial(grow, n) for n in range(_BAGS)))
         forests = list(track(grown, "Growing trees", _BAGS))
         for n, forest in enumerate(forests):
             unseen[bag == n] = unit * forest.predict(votes.inputs[bag == n])

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from recsys_core import Array, Baseline, Dataset, FittedModel, Pairs, Predictor, fit_model
+from recsys_core import Array, Baseline, Dataset, FittedModel, Pairs
 from recsys_plugins.predictors.stacking.profiles import profiles
 from recsys_plugins.predictors.stacking.timeline import Timeline
 
@@ -30,12 +30,11 @@ class Ensemble:
     timeline: Timeline
 
     @classmethod
-    def fit(cls, members: Sequence[Predictor], train: Dataset) -> "Ensemble":
-        """Fit every member, and describe the same ratings."""
-        models: list[FittedModel] = [fit_model(member, train) for member in members]
+    def of(cls, members: Sequence[FittedModel], train: Dataset) -> "Ensemble":
+        """From members that were fitted to these ratings."""
         baseline = Baseline.fit(train)
         error = train.rating - baseline.predict(train.pairs)
-        return cls(models, *profiles(train, baseline), Timeline.of(train, error))
+        return cls(list(members), *profiles(train, baseline), Timeline.of(train, error))
 
     def vote(self, pairs: Pairs) -> Votes:
         """Ask every member. The trees see the others as departures from the first."""

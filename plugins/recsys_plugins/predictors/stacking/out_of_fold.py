@@ -1,6 +1,6 @@
 """The members' votes on ratings that they did not see, in each situation that they will meet."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,13 +9,12 @@ from recsys_core import (
     NO_TIME,
     Array,
     Dataset,
-    HasQuickerForm,
     Pairs,
     Predictor,
     latest_of_each_user,
-    track,
 )
 from recsys_plugins.predictors.stacking.ensemble import Ensemble, Votes
+from recsys_plugins.predictors.stacking.folds import Fold, fit_out_of_fold, random_folds
 
 _ENOUGH = 250_000  # ratings at random, for the stacker to learn from
 _FOLDS = 6
@@ -32,13 +31,9 @@ class OutOfFold:
 
 def predict_out_of_fold(members: Sequence[Predictor], train: Dataset, seed: int) -> OutOfFold:
     """Fit the members without each fold in turn, and have them vote on it."""
-    random = np.random.default_rng(seed)
-    members = [own.quicker() if isinstance(own, HasQuickerForm) else own for own in members]
-    parts = []
-    for held in track(list(_holdouts(train, random)), "Predicting out of fold"):
-        if held.all() or not held.any():
-            continue
-        ensemble = Ensemble.fit(members, train.subset(~held))
+    random, parts = np.random.default_rng(seed), []
+    for held, rest, models in fit_out_of_fold(members, train, _folds(train, random)):
+        ensemble = Ensemble.of(models, rest)
         rows = random.permutation(np.flatnonzero(held))[:_ENOUGH]
         asked = [(rows, train.pairs[rows])]
         if train.has_times:
@@ -51,14 +46,12 @@ def predict_out_of_fold(members: Sequence[Predictor], train: Dataset, seed: int)
     return OutOfFold(Votes(*columns), rating, user)
 
 
-def _holdouts(train: Dataset, random: np.random.Generator) -> Iterator[Array]:
+def _folds(train: Dataset, random: np.random.Generator) -> list[Fold]:
     """Folds at random until there are enough ratings; then the future, if there are times."""
-    folds = max(_FOLDS, len(train) // _ENOUGH)
-    fold = random.permutation(len(train)) % folds
-    for number in range(min(folds, -(-_ENOUGH * folds // len(train)))):
-        yield fold == number
+    folds = random_folds(len(train), max(_FOLDS, len(train) // _ENOUGH), _ENOUGH, random)
     if train.has_times:
         time = train.pairs.time
         future = time > np.quantile(time[time != NO_TIME], 0.9)
         future[latest_of_each_user(train, time, np.minimum(train.user_counts // 4, 5), 0)] = True
-        yield future
+        folds.append(Fold(future, future))
+    return folds

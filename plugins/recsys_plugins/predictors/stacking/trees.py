@@ -1,26 +1,52 @@
 """LightGBM's trees as plain arrays, which save without pickle and predict without LightGBM."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from types import ModuleType
+from typing import Any
 
 import numpy as np
 
-from recsys_core import Array, RecsysError, kernel, over_rows, stop_if_abandoned, thread_count
+from recsys_core import (
+    Array,
+    RecsysError,
+    cached_property,
+    kernel,
+    over_rows,
+    stop_if_abandoned,
+    thread_count,
+)
 
-_MOST_TREES, _PATIENCE = 1000, 30
+_PATIENCE = 30
+_LEAVES = 31  # each has a bit in a 32-bit mask
+_BLOCK = 256  # rows that are sorted together
 
 
-def lightgbm() -> ModuleType:
-    """The library, imported only to fit, or an error that says what to install."""
+def lightgbm(user: str, instead: str) -> None:
+    """Refuse this predictor if the library cannot be loaded, and name the one to use `instead`."""
     try:
-        import lightgbm as library
+        _library()
     except (ImportError, OSError) as error:
         raise RecsysError(
-            f"blend needs LightGBM and the system's OpenMP library ({error}). Install libgomp1 "
-            "(Debian, Ubuntu) or libomp (macOS), or use -p bayes."
+            f"{user} needs LightGBM and the system's OpenMP library ({error}). Install libgomp1 "
+            f"(Debian, Ubuntu) or libomp (macOS), or use -p {instead}."
         ) from error
+
+
+def _library() -> ModuleType:
+    import lightgbm as library  # only a fit needs it
+
     return library  # type: ignore[no-any-return]
+
+
+@dataclass(frozen=True)
+class Examples:
+    """Rows of inputs, and what to learn of each."""
+
+    inputs: Array
+    targets: Array
+    groups: Array | None = None
+    """For learning to rank: how many of the rows, in turn, belong to each list."""
 
 
 @dataclass(frozen=True)
@@ -33,32 +59,33 @@ class Forest:
     children: Array
 
     @classmethod
-    def grow(cls, inputs: Array, errors: Array, learn: Array, seed: int) -> "Forest":
-        """Learn from the rows in the mask, until the others stop gaining."""
-        library = lightgbm()
-        settings = {
-            "objective": "l2",
-            "learning_rate": 0.05,
-            "num_leaves": 31,
-            "min_data_in_leaf": 100,
-            "feature_fraction": 0.5,
-            "lambda_l2": 50,
+    def grow(
+        cls,
+        learn: Examples,
+        check: Examples,
+        settings: Mapping[str, Any],
+        advance: Callable[[float], None] = lambda _: None,
+    ) -> "Forest":
+        """Learn until the examples to `check` on stop gaining. `settings` are LightGBM's."""
+        library = _library()
+        always = {
+            "num_leaves": _LEAVES,
             "max_bin": 63,
             "use_missing": False,
             "boost_from_average": False,
             "deterministic": True,
             "force_col_wise": True,
-            "seed": seed,
             "num_threads": thread_count(),
             "verbosity": -1,
         }
-        train = library.Dataset(inputs[learn], errors[learn])
-        check = [train.create_valid(inputs[~learn], errors[~learn])]
-        stop = [library.early_stopping(_PATIENCE, verbose=False), lambda _: stop_if_abandoned()]
-        booster = library.train(settings, train, _MOST_TREES, check, callbacks=stop)
-        return cls.joined(
-            [_tree(text) for text in booster.model_to_string().split("\nTree=")[1:]], 1
+        train = library.Dataset(learn.inputs, learn.targets, group=learn.groups)
+        valid = train.create_valid(check.inputs, check.targets, group=check.groups)
+        stop = library.early_stopping(_PATIENCE, verbose=False)
+        each_tree = [stop, lambda _: stop_if_abandoned(), lambda _: advance(1)]
+        booster = library.train(
+            always | dict(settings), train, valid_sets=[valid], callbacks=each_tree
         )
+        return cls.joined(list(map(_tree, booster.model_to_string().split("\nTree=")[1:])), 1)
 
     @classmethod
     def joined(cls, forests: Sequence["Forest"], weight: float) -> "Forest":
@@ -74,11 +101,48 @@ class Forest:
         )
 
     def predict(self, inputs: Array) -> Array:
-        """For each row of inputs, the sum of the leaves that it reaches."""
+        """For each row of float32 inputs, the sum of the leaves that it reaches."""
         out = np.zeros(len(inputs))
         cost = np.arange(len(inputs) + 1) * len(self.roots)
-        over_rows(_walk, cost, inputs, self.roots, self.feature, self.value, self.children, out)
+        over_rows(_sum_leaves, cost, np.asarray(inputs, np.float32), *self._masked, out)
         return out
+
+    @cached_property
+    def _masked(self) -> tuple[Array, Array, Array, Array, Array]:
+        """The trees as QuickScorer has them (Lucchese and others, 2015).
+
+        A split that sends a row to the right rules out the leaves on its left. The row's leaf is
+        then the leftmost that remains, whatever the order in which the splits were tried.
+        """
+        feature, children = self.feature.tolist(), self.children.tolist()
+        splits: list[tuple[int, int]] = []
+
+        def visit(node: int, leaves: list[int]) -> None:
+            if feature[node] < 0:
+                leaves.append(node)
+                return
+            first = len(leaves)
+            visit(children[node][0], leaves)
+            splits.append((node, (1 << len(leaves)) - (1 << first)))
+            visit(children[node][1], leaves)
+
+        start, values = [0], np.zeros((len(self.roots), _LEAVES + 1))
+        for tree, root in enumerate(self.roots.tolist()):
+            visit(root, leaves := [])
+            values[tree, : len(leaves)] = self.value[leaves]
+            start.append(len(splits))
+        nodes, on_the_left = np.array(splits, np.int64).reshape(-1, 2).T
+        # The float32 at or below a threshold divides float32 inputs exactly as that does.
+        exact = self.value[nodes].clip(-3e38, 3e38)
+        near = exact.astype(np.float32)
+        threshold = np.where(near > exact, np.nextafter(near, np.float32(-np.inf)), near)
+        return (
+            np.array(start),
+            self.feature[nodes],
+            threshold,
+            on_the_left.astype(np.uint32),
+            values,
+        )
 
 
 def _tree(text: str) -> Forest:
@@ -97,21 +161,35 @@ def _tree(text: str) -> Forest:
 
 
 @kernel
-def _walk(
+def _sum_leaves(
     first: int,
     stop: int,
     inputs: Array,
-    roots: Array,
+    start: Array,
     feature: Array,
-    value: Array,
-    children: Array,
+    threshold: Array,
+    on_the_left: Array,
+    values: Array,
     out: Array,
 ) -> None:
-    for block in range(first, stop, 256):  # rows and trees take turns in the cache
-        for root in roots:
-            for row in range(block, min(block + 256, stop)):
-                node = np.uint32(root)
-                while feature[node] >= 0:
-                    right = inputs[row, np.uint32(feature[node])] > value[node]
-                    node = np.uint32(children[node, np.uint32(right)])
-                out[row] += value[node]
+    columns = np.zeros((inputs.shape[1], _BLOCK), np.float32)
+    ruled_out, lowest = np.empty(_BLOCK, np.uint32), np.empty(_BLOCK, np.float32)
+    bits = lowest.view(np.uint32)
+    for block in range(first, stop, _BLOCK):
+        sums = out[block : min(block + _BLOCK, stop)]
+        for row in range(len(sums)):
+            for at in range(len(columns)):
+                columns[at, row] = inputs[block + row, at]
+        for tree in range(len(values)):
+            # Each split is one pass over a column, without a branch, which vectorises.
+            ruled_out[:] = 0
+            for split in range(start[tree], start[tree + 1]):
+                column, bar, left = columns[feature[split]], threshold[split], on_the_left[split]
+                for row in range(len(sums)):
+                    ruled_out[row] |= left if column[row] > bar else np.uint32(0)
+            # The lowest bit that is not set, as a float, has its position in the exponent.
+            for row in range(len(sums)):
+                lowest[row] = np.int32(~ruled_out[row] & (ruled_out[row] + np.uint32(1)))
+            leaves = values[tree]
+            for row in range(len(sums)):
+                sums[row] += leaves[np.uint32((bits[row] >> 23) - 127)]
