@@ -43,6 +43,7 @@ def recsys_predictors() -> list[Lazy]:
         "ials": "rankers.ials:Ials",
         "next": "rankers.sequence:Next",
         "content": "rankers.content:Content",
+        "cascade": "stacking.cascade:Cascade",
     }
     return _lazy("predictors", targets)
 

@@ -18,9 +18,8 @@ from recsys_core import (
     totals,
 )
 from recsys_plugins.predictors.rankers import regressions
-from recsys_plugins.predictors.rankers.products import dense_product, terms
+from recsys_plugins.predictors.rankers.products import dense_product, in_pieces, terms
 
-_LONGEST = 2500  # a history's products grow with its square, so a longer one is cut into pieces
 _MOST_EVENTS = 0.8  # the share that the most popular items must hold to be worth an exact solution
 
 
@@ -46,7 +45,7 @@ class Ease(Predictor):
     handles_unknown = thread_safe = True
 
     penalty: float | None = option(None, "the ridge penalty; auto follows histories' length", gt=0)
-    growth: float = option(0.8, "further penalty, times each item's squared norm", ge=0)
+    growth: float = option(1.5, "further penalty, times each item's squared norm", ge=0)
     neighbours: int = option(150, "items in each regression that is not exact", ge=1, le=2000)
     keep: int = option(500, "how many of its largest weights each item keeps", ge=1)
     block: int = option(8000, "most items in the exact solution", ge=4)
@@ -74,8 +73,9 @@ class Ease(Predictor):
         except np.linalg.LinAlgError:
             message = f"ease: the penalty {penalty:g} is too small for this data. Raise it."
             raise RecsysError(message) from None
-        # A regression favours what is popular a little more than people do.
-        weights.value[:] *= ((norms + regressions.FEW) ** -0.1).astype(np.float32)[weights.index]
+        # Those who lack an item that most people have are likely to have passed it over.
+        share = train.item_counts / np.count_nonzero(train.user_counts)
+        weights.value[:] *= ((1 + 10 * share) ** -0.4).astype(np.float32)[weights.index]
         return State(_largest(weights, self.keep), None if train.is_log else Baseline.fit(train))
 
     def _weights(self, train: Dataset, by_user: Rows, norms: Array, diagonal: Array) -> Rows:
@@ -115,9 +115,7 @@ def _balanced(likes: Rows) -> Rows:
     total = totals(likes.row, len(likes), likes.value)
     value = likes.value * np.repeat(((total + 10) ** -0.25).astype(np.float32), likes.counts)
     value /= np.sqrt(np.square(value).mean(dtype=float)) if len(value) else 1
-    long = np.flatnonzero(likes.counts > _LONGEST)
-    cuts = [np.arange(likes.start[row], likes.start[row + 1], _LONGEST)[1:] for row in long]
-    return Rows(np.sort(np.concatenate([likes.start, *cuts])), likes.index, value)
+    return in_pieces(Rows(likes.start, likes.index, value))
 
 
 def _largest(weights: Rows, keep: int) -> Rows:

@@ -18,6 +18,14 @@ from recsys_core import (
 )
 
 ROWS_IN_A_TASK = 4096
+_LONGEST = 2500
+
+
+def in_pieces(histories: Rows) -> Rows:
+    """With each long row cut into several, since a history's products grow with its square."""
+    start, long = histories.start, np.flatnonzero(histories.counts > _LONGEST)
+    cuts = [np.arange(start[row], start[row + 1], _LONGEST)[1:] for row in long]
+    return Rows(np.sort(np.concatenate([start, *cuts])), histories.index, histories.value)
 
 
 def dense_product(left: Rows, right: Rows, columns: int, label: str = "") -> Array:
@@ -26,7 +34,7 @@ def dense_product(left: Rows, right: Rows, columns: int, label: str = "") -> Arr
     So a dislike pushes an item's neighbours down, without lifting its opposites.
     """
     sums = np.empty((len(left), columns), np.float32)
-    cost = left.start * (1 + len(right.index) // len(right))
+    cost = left.start * (1 + len(right.index) // max(len(right), 1))
     over_rows(_dense, cost, left.arrays, right.arrays, sums, label=label)
     return sums
 

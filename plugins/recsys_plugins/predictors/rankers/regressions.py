@@ -29,8 +29,7 @@ from recsys_plugins.predictors.rankers.tiled import invert
 
 PRODUCTS_FOR_A_NEIGHBOUR = 4
 """An item keeps this many times as many products as neighbours, for other items' systems."""
-FEW = 5
-"""Added to a squared norm, so that one chance meeting does not make a neighbour."""
+_FEW = 5  # added to a squared norm, so that one chance meeting does not make a neighbour
 _PASSES = 8
 
 
@@ -61,7 +60,7 @@ def local(by_user: Rows, norms: Array, diagonal: Array, neighbours: int) -> Rows
     gram = largest_products(
         by_user.transposed(len(norms)),
         by_user,
-        (norms + FEW) ** -0.5,
+        (norms + _FEW) ** -0.5,
         PRODUCTS_FOR_A_NEIGHBOUR * neighbours,
         neighbours,
     )

@@ -1,7 +1,6 @@
 """`blend`: stacking, by a weighted mean and by trees."""
 
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 from scipy.optimize import nnls
@@ -16,14 +15,12 @@ from recsys_core import (
     fit_model,
     option,
     saved_as,
-    side_by_side,
     spans,
-    track,
 )
 from recsys_plugins.predictors.stacking.ensemble import Ensemble, Votes
 from recsys_plugins.predictors.stacking.out_of_fold import OutOfFold, predict_out_of_fold
 from recsys_plugins.predictors.stacking.timeline import REGIMES
-from recsys_plugins.predictors.stacking.trees import Examples, Forest, lightgbm
+from recsys_plugins.predictors.stacking.trees import Examples, Forest, grow_bagged, lightgbm
 
 _FEWEST_TO_MIX, _FEWEST_FOR_TREES = 20, 2000
 _BAGS = 4
@@ -101,18 +98,12 @@ class Blend(Predictor):
         if user.max() < _BAGS:
             return None, np.zeros(len(REGIMES))
         unit = errors.std() or 1
-        bag, unseen = user % _BAGS, np.zeros(len(errors))
-
-        def grow(n: int) -> Forest:
-            learn, check = (
-                Examples(votes.inputs[r], errors[r] / unit) for r in (bag != n, bag == n)
-            )
-            return Forest.grow(learn, check, _TREES | {"seed": self.seed + n})
-
-        grown = side_by_side(*(partial(grow, n) for n in range(_BAGS)))
-        forests = list(track(grown, "Growing trees", _BAGS))
-        for n, forest in enumerate(forests):
-            unseen[bag == n] = unit * forest.predict(votes.inputs[bag == n])
+        bags, unseen = [user % _BAGS == n for n in range(_BAGS)], np.zeros(len(errors))
+        forests = grow_bagged(
+            lambda rows: Examples(votes.inputs[rows], errors[rows] / unit), bags, _TREES, self.seed
+        )
+        for forest, bag in zip(forests, bags, strict=True):
+            unseen[bag] = unit * forest.predict(votes.inputs[bag])
         masks = [votes.regime == regime for regime in REGIMES]
         trust = np.array([_trust(unseen[mask], errors[mask], user[mask]) for mask in masks])
         return Forest.joined(forests, unit / _BAGS), trust

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from types import ModuleType
 from typing import Any
 
@@ -13,6 +14,8 @@ from recsys_core import (
     cached_property,
     kernel,
     over_rows,
+    progress,
+    side_by_side,
     stop_if_abandoned,
     thread_count,
 )
@@ -143,6 +146,22 @@ class Forest:
             on_the_left.astype(np.uint32),
             values,
         )
+
+
+def grow_bagged(
+    examples: Callable[[Array], Examples],
+    bags: Sequence[Array],
+    settings: Mapping[str, Any],
+    seed: int,
+) -> list[Forest]:
+    """A forest for each bag, which learns from the rest. Bags are masks, as `examples` takes."""
+    with progress("Growing trees", len(bags) * settings["num_iterations"]) as advance:
+
+        def grow(number: int) -> Forest:
+            learn, check = examples(~bags[number]), examples(bags[number])
+            return Forest.grow(learn, check, {**settings, "seed": seed + number}, advance)
+
+        return list(side_by_side(*(partial(grow, number) for number in range(len(bags)))))
 
 
 def _tree(text: str) -> Forest:

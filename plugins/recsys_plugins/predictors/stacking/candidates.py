@@ -1,0 +1,175 @@
+"""The members' candidates for a batch of people, and all that the trees may know of each."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from recsys_core import (
+    Array,
+    Dataset,
+    FittedModel,
+    Histories,
+    Rows,
+    best_columns,
+    cached_property,
+    fast_kernel,
+    popularity,
+    totals,
+)
+from recsys_plugins.predictors.stacking import likeness
+
+DISLIKES, MIXTURE = "nearness to dislikes", "the members together"
+_RECENT, _FADING = 10, np.float32(0.7)
+_LEADING = 20  # candidates that stand in for a history, to reach items two steps from it
+_Column = tuple[str, Array]
+
+
+@dataclass(frozen=True)
+class Candidates:
+    """A row for each person."""
+
+    items: Array
+    """Padded with −1."""
+    inputs: Array
+    """People × items × inputs. The first are the mixture and each member's own score."""
+    labels: list[str]
+    """What each input is about."""
+    mixture: Array
+    """For every item: the sum of the members' scores, each over the person's best."""
+
+
+@dataclass(frozen=True)
+class Proposers:
+    """Fitted members, with what else is known of the items in their data.
+
+    Saved trees rely on these inputs and their order: a change needs a new `state_version`.
+    """
+
+    members: list[FittedModel]
+    items: Array
+    """Each item's log count, popularity now, mean interest, lateness, and users' activity."""
+    nearest: dict[str, Rows]
+    """By `users`, and by any description."""
+    dated: bool
+    graded: bool
+    """Whether interest varies, as it does with ratings or weights."""
+
+    @classmethod
+    def of(
+        cls,
+        members: Sequence[FittedModel],
+        train: Dataset,
+        described: Mapping[str, Rows],
+        like: Dataset,
+    ) -> "Proposers":
+        """From members that were fitted to `train`. The inputs are those of the data it is `like`."""
+        histories, counts = train.histories(), train.item_counts
+        length = np.repeat(histories.counts, histories.counts)
+
+        def mean(values: Array) -> Array:
+            centred = values - values.mean(dtype=float)
+            return np.asarray(totals(histories.index, len(counts), centred) / (counts + 3))
+
+        facts = [
+            np.log1p(counts),
+            popularity(histories, len(counts)),
+            mean(histories.interest),
+            mean(-histories.steps_back / length),
+            mean(np.log(length)),
+        ]
+        nearest = {"users": likeness.by_users(histories.likes(), len(counts)), **described}
+        kind = like.has_times, like.scale.high > like.scale.low
+        return cls(list(members), np.column_stack(facts).astype(np.float32), nearest, *kind)
+
+    @cached_property
+    def _order(self) -> tuple[Array, Array]:
+        """The members' common order for equal scores: each item's rank, and each rank's item."""
+        orders = [member.fill_order for member in self.members]
+        return np.max([order.rank for order in orders], axis=0), orders[0].items
+
+    def propose(self, histories: Histories, count: int) -> Candidates:
+        """Each person's best `count` items by the mixture, of those that may be listed.
+
+        Members see likes alone, so that no dislike can speak for an item, whatever trees learn.
+        """
+        liked = histories.where(histories.interest > 0)
+        mixture, said = np.zeros((len(histories), len(self.items)), np.float32), []
+        for view in self._views(liked):
+            for member in self.members:
+                histories.bar(scores := member.score_items(view), 0)
+                best = scores.max(axis=1, keepdims=True).clip(1e-20)
+                _add_scaled(scores, 1 / best[:, 0], mixture)
+                said.append((member.predictor.spec, scores, best))
+        rank, by_rank = self._order
+        if histories.allowed is not None:
+            rank = np.where(histories.allowed, rank, np.int32(-1))
+        ranks, mixed = best_columns(mixture, count, rank)
+        items, mixed = np.where(mixed > 0, by_rank[ranks], -1), mixed.clip(0)
+
+        at = items + np.arange(len(items))[:, None] * len(self.items)
+        columns = [(MIXTURE, mixed), *((name, scores.take(at)) for name, scores, _ in said)]
+        columns += [
+            (name, raw / own[2]) for (name, raw), own in zip(columns[1:], said, strict=True)
+        ]
+        columns += [*self._nearness(liked, items, mixed), *self._facts(liked, items)]
+        if self.graded:
+            columns += self._tastes(histories, liked, items)
+        inputs = np.empty((*items.shape, len(columns)), np.float32)
+        for number, (_, column) in enumerate(columns):
+            inputs[..., number] = column
+        return Candidates(items, inputs, [label for label, _ in columns], mixture)
+
+    def _views(self, liked: Histories) -> Iterator[Histories]:
+        """The whole history; with times, also its faded recent part and its last items."""
+        yield liked
+        if self.dated:
+            steps = liked.steps_back
+            fading = _FADING ** steps.clip(max=_RECENT).astype(np.float32)
+            yield replace(liked, interest=liked.interest * fading).where(steps < _RECENT)
+            yield liked.where(steps == 0)
+
+    def _nearness(self, liked: Histories, items: Array, mixed: Array) -> Iterator[_Column]:
+        history, length = liked.likes(), liked.counts.clip(1)[:, None]
+        weight = np.square(_over_best(mixed[:, :_LEADING]))
+        start = np.arange(len(items) + 1) * weight.shape[1]
+        leading = Rows(start, items[:, :_LEADING].clip(0).ravel(), weight.ravel())
+        for kind, nearest in self.nearest.items():
+            total, closest, count = likeness.nearness(history, nearest, items)
+            further = likeness.nearness(leading, nearest, items)[0]
+            own = total, _over_best(total), closest, count / length, further, _over_best(further)
+            yield from ((f"nearness, by {kind}", column) for column in own)
+
+    def _facts(self, liked: Histories, items: Array) -> Iterator[_Column]:
+        facts, length = self.items[items], liked.counts[:, None]
+        usual = np.bincount(liked.row, self.items[liked.index, 0], len(liked))[
+            :, None
+        ] / length.clip(1)
+        yield from (("popularity and record", facts[..., at]) for at in range(facts.shape[2]))
+        yield from (("the kind of history", own) for own in (facts[..., 0] - usual, usual, length))
+
+    def _tastes(self, histories: Histories, liked: Histories, items: Array) -> Iterator[_Column]:
+        """Nearness to what the person liked more than usual, and to what they disliked."""
+        usual = np.bincount(liked.row, liked.interest, len(liked)) / liked.counts.clip(1)
+        beyond = Rows(
+            liked.start, liked.index, (liked.interest - usual[liked.row]).astype(np.float32)
+        )
+        disliked = replace(histories, interest=-histories.interest).likes()
+        total, closest, count = likeness.nearness(beyond, self.nearest["users"], items)
+        favourites = total, closest, total / (count + 1), usual[:, None]
+        yield from (("nearness to favourites", own) for own in favourites)
+        yield from (
+            (DISLIKES, own) for own in likeness.nearness(disliked, self.nearest["users"], items)[:2]
+        )
+
+
+def _over_best(values: Array) -> Array:
+    return np.asarray(values / values.max(axis=1, keepdims=True).clip(1e-20))
+
+
+@fast_kernel
+def _add_scaled(scores: Array, scale: Array, mixture: Array) -> None:
+    for row in range(len(scores)):
+        own, total, factor = scores[row], mixture[row], scale[row]
+        for item in range(len(own)):
+            total[item] += max(own[item] * factor, np.float32(-1))

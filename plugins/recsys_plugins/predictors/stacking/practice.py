@@ -1,0 +1,131 @@
+"""Lists for `cascade` to practise on: candidates for users, some of whose items were hidden."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from itertools import pairwise
+
+import numpy as np
+
+from recsys_core import (
+    Array,
+    Dataset,
+    Histories,
+    Predictor,
+    Rows,
+    described_items,
+    find,
+    latest_of_each_user,
+    pair_keys,
+    people_spans,
+    thread_map,
+    track,
+)
+from recsys_plugins.predictors.stacking.candidates import Proposers
+from recsys_plugins.predictors.stacking.folds import Fold, fit_out_of_fold, random_folds
+
+_ENOUGH_HIDDEN, _MOST_FOLDS, _MOST_LISTS = 80_000, 5, 40_000
+_MOST_NEW = 0.05  # of the items, to be hidden whole
+P = dict(horizon=20, rand=0)
+
+
+@dataclass(frozen=True)
+class Practice:
+    """A row for each list that holds at least one of its user's hidden items."""
+
+    labels: list[str]
+    """What each input is about."""
+    user: Array
+    listed: Array
+    """A mask of the places that have a candidate."""
+    inputs: Array
+    hits: Array
+    hidden: Array
+    """How many items each list could have found."""
+
+    @property
+    def _columns(self) -> tuple[Array, ...]:
+        return self.user, self.listed, self.inputs, self.hits, self.hidden
+
+    @classmethod
+    def joined(cls, parts: Sequence["Practice"]) -> "Practice":
+        """The lists of each part in turn."""
+        columns = zip(*(part._columns for part in parts), strict=True)
+        return cls(parts[0].labels, *map(np.concatenate, columns))
+
+    def of(self, rows: Array) -> "Practice":
+        """Some of the lists."""
+        return Practice(self.labels, *(column[rows] for column in self._columns))
+
+    def gains(self, scores: Array) -> Array:
+        """Each list's nDCG@10 when its candidates are ordered by these scores."""
+        order = np.argsort(np.where(self.listed, -scores, np.inf), axis=1, kind="stable")[:, :10]
+        discount = 1 / np.log2(np.arange(2, 12))
+        found = np.take_along_axis(self.hits, order, axis=1) @ discount[: order.shape[1]]
+        return np.asarray(found / np.cumsum(discount)[self.hidden.clip(max=10) - 1])
+
+
+def practise(
+    members: Sequence[Predictor],
+    train: Dataset,
+    described: Mapping[str, Rows],
+    count: int,
+    seed: int,
+) -> Practice | None:
+    """Fit the members without each fold in turn, and have them propose to its users."""
+    random, parts = np.random.default_rng(seed), []
+    folds = _folds(train, random, new_items=any(member.ranks_new_items for member in members))
+    liked = train.interest(train.rating) > 0
+    liked &= bool(train.interest.usual_amount) | (train.rating >= np.float32(train.interest.liked))
+    for asked, rest, models in fit_out_of_fold(members, train, folds):
+        hidden, proposers = (
+            train.select(asked & liked),
+            Proposers.of(models, rest, described, train),
+        )
+        users = random.permutation(np.flatnonzero(hidden.user_counts * (rest.user_counts > 0)))
+        users = np.sort(users[: _MOST_LISTS // len(folds)])
+        batches = [users[span] for span in people_spans(len(users), train.n_items)]
+        work = partial(_lists, proposers, rest.histories(), hidden, np.sort(hidden.keys), count)
+        parts += track(thread_map(work, batches), "Proposing candidates", len(batches))
+    return Practice.joined(parts) if parts else None
+
+
+def _lists(
+    proposers: Proposers,
+    histories: Histories,
+    hidden: Dataset,
+    keys: Array,
+    count: int,
+    users: Array,
+) -> Practice:
+    candidates = proposers.propose(histories.take(users), count)
+    items = candidates.items
+    hits = (
+        find(keys, pair_keys(items.ravel(), users.repeat(items.shape[1]))).reshape(items.shape) >= 0
+    )
+    lists = Practice(
+        candidates.labels, users, items >= 0, candidates.inputs, hits, hidden.user_counts[users]
+    )
+    return lists.of(hits.any(axis=1))
+
+
+def _folds(train: Dataset, random: np.random.Generator, *, new_items: bool) -> list[Fold]:
+    """Each user's latest items, and then those before; or, without times, tenths at random."""
+    if train.has_times:
+        step = np.clip(train.user_counts // P["horizon"], 1, 10)
+        latest = np.zeros((3, len(train)), bool)
+        for steps, mask in enumerate(latest):
+            mask[latest_of_each_user(train, train.pairs.time, steps * step, 0)] = True
+        folds = [Fold(now & ~later, now) for later, now in pairwise(latest)]
+        folds += random_folds(len(train), 10, _ENOUGH_HIDDEN, random)[: P["rand"]]
+    else:
+        folds = random_folds(len(train), 10, _ENOUGH_HIDDEN, random)[:_MOST_FOLDS]
+    if not new_items:
+        return folds
+    # Whole items are hidden too, at the catalogue's rate of new ones, to learn where those belong.
+    described = described_items(train.catalog)
+    rate = min(np.mean(train.item_counts[described] == 0), _MOST_NEW) if described.any() else 0
+    whole = ((random.random(train.n_items) < rate) & described for _ in folds)
+    return [
+        Fold(own.asked, own.hidden | new[train.item]) for own, new in zip(folds, whole, strict=True)
+    ]
