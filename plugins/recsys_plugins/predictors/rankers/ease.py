@@ -21,6 +21,8 @@ from recsys_plugins.predictors.rankers import regressions
 from recsys_plugins.predictors.rankers.products import dense_product, in_pieces, terms
 
 _MOST_EVENTS = 0.8  # the share that the most popular items must hold to be worth an exact solution
+_COMMON = 0.03  # the share of users from which an item's weights are discounted
+_GROWTH_IF_EXACT, _GROWTH_IF_LOCAL = 0.8, 2.0
 
 
 @dataclass(frozen=True)
@@ -45,9 +47,11 @@ class Ease(Predictor):
     handles_unknown = thread_safe = True
 
     penalty: float | None = option(None, "the ridge penalty; auto follows histories' length", gt=0)
-    growth: float = option(1.5, "further penalty, times each item's squared norm", ge=0)
+    growth: float | None = option(
+        None, "further penalty, times an item's squared norm; auto is less where exact", ge=0
+    )
     neighbours: int = option(150, "items in each regression that is not exact", ge=1, le=2000)
-    keep: int = option(500, "how many of its largest weights each item keeps", ge=1)
+    keep: int = option(1000, "how many of its largest weights each item keeps", ge=1)
     block: int = option(8000, "most items in the exact solution", ge=4)
 
     def memory(self, train: Dataset) -> float:
@@ -66,27 +70,33 @@ class Ease(Predictor):
         by_user = _balanced(train.histories().likes())
         norms = totals(by_user.index, train.n_items, np.square(by_user.value))
         # Longer histories leave more room to overfit.
-        penalty = self.penalty or max(50, 2 * len(train) / np.count_nonzero(train.user_counts))
-        diagonal = ((1 + self.growth) * norms + penalty).astype(np.float32)
+        penalty = self.penalty or max(80, 2 * len(train) / np.count_nonzero(train.user_counts))
         try:
-            weights = self._weights(train, by_user, norms, diagonal)
+            weights = self._weights(train, by_user, norms, penalty)
         except np.linalg.LinAlgError:
             message = f"ease: the penalty {penalty:g} is too small for this data. Raise it."
             raise RecsysError(message) from None
-        # Those who lack an item that most people have are likely to have passed it over.
+        # Those who lack an item that many people have are likely to have passed it over.
         share = train.item_counts / np.count_nonzero(train.user_counts)
-        weights.value[:] *= ((1 + 10 * share) ** -0.4).astype(np.float32)[weights.index]
+        weights.value[:] *= (np.maximum(share / _COMMON, 1) ** -0.15).astype(np.float32)[
+            weights.index
+        ]
         return State(_largest(weights, self.keep), None if train.is_log else Baseline.fit(train))
 
-    def _weights(self, train: Dataset, by_user: Rows, norms: Array, diagonal: Array) -> Rows:
+    def _weights(self, train: Dataset, by_user: Rows, norms: Array, penalty: float) -> Rows:
         """Exact between two of the most popular items, and otherwise from neighbours."""
         head, size = self._exact_items(train), train.n_items
+
+        def diagonal(growth: float) -> Array:
+            growth = growth if self.growth is None else self.growth
+            return ((1 + growth) * norms + penalty).astype(np.float32)
+
         if not len(head):
-            return regressions.local(by_user, norms, diagonal, self.neighbours)
-        exact = regressions.exact(by_user, diagonal, head, self.keep)
+            return regressions.local(by_user, norms, diagonal(_GROWTH_IF_LOCAL), self.neighbours)
+        exact = regressions.exact(by_user, diagonal(_GROWTH_IF_EXACT), head, self.keep)
         if len(head) == np.count_nonzero(train.item_counts):
             return exact
-        local = regressions.local(by_user, norms, diagonal, self.neighbours)
+        local = regressions.local(by_user, norms, diagonal(_GROWTH_IF_LOCAL), self.neighbours)
         in_head = np.isin(np.arange(size), head)
         local.value[in_head[local.row] & in_head[local.index]] = 0
         return Rows.of(exact.matrix(size) + local.matrix(size))

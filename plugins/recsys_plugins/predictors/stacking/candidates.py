@@ -63,7 +63,7 @@ class Proposers:
         described: Mapping[str, Rows],
         like: Dataset,
     ) -> "Proposers":
-        """From members that were fitted to `train`. The inputs are those of the data it is `like`."""
+        """From members fitted to `train`, with the inputs that suit the data it is `like`."""
         histories, counts = train.histories(), train.item_counts
         length = np.repeat(histories.counts, histories.counts)
 

@@ -182,7 +182,7 @@ class Cascade(Predictor):
         return added
 
     def explain_score(self, state: State, history: Histories, item: int) -> list[Part]:
-        """Each part is how far the score moves when its inputs change from a middling candidate's."""
+        """A part is how far the score moves as its inputs change from a middling candidate's."""
         found = state.proposers.propose(history, self.candidates)
         if not state.forest or item not in found.items:
             name = state.alone.predictor.spec if state.alone else MIXTURE

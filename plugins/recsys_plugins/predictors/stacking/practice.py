@@ -1,13 +1,14 @@
 """Lists for `cascade` to practise on: candidates for users, some of whose items were hidden."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
-from itertools import pairwise
 
 import numpy as np
 
 from recsys_core import (
+    NO_TIME,
     Array,
     Dataset,
     Histories,
@@ -24,9 +25,9 @@ from recsys_core import (
 from recsys_plugins.predictors.stacking.candidates import Proposers
 from recsys_plugins.predictors.stacking.folds import Fold, fit_out_of_fold, random_folds
 
-_ENOUGH_HIDDEN, _MOST_FOLDS, _MOST_LISTS = 80_000, 5, 40_000
+_PARTS, _MOST_FOLDS, _MOST_LISTS = 10, 5, 50_000
+_LONG = 30  # items in a history
 _MOST_NEW = 0.05  # of the items, to be hidden whole
-P = dict(horizon=20, rand=0)
 
 
 @dataclass(frozen=True)
@@ -110,16 +111,29 @@ def _lists(
 
 
 def _folds(train: Dataset, random: np.random.Generator, *, new_items: bool) -> list[Fold]:
-    """Each user's latest items, and then those before; or, without times, tenths at random."""
-    if train.has_times:
-        step = np.clip(train.user_counts // P["horizon"], 1, 10)
-        latest = np.zeros((3, len(train)), bool)
-        for steps, mask in enumerate(latest):
-            mask[latest_of_each_user(train, train.pairs.time, steps * step, 0)] = True
-        folds = [Fold(now & ~later, now) for later, now in pairwise(latest)]
-        folds += random_folds(len(train), 10, _ENOUGH_HIDDEN, random)[: P["rand"]]
-    else:
-        folds = random_folds(len(train), 10, _ENOUGH_HIDDEN, random)[:_MOST_FOLDS]
+    """Tenths at random and, where there are times, each user's latest items.
+
+    Trees that only practise on the very next item lose sight of lasting tastes. In a log, that item
+    is what counts, and only long histories add a tenth at random. A rating's time says less.
+    """
+    counts, time = train.user_counts, train.pairs.time
+    lists = np.sum(1 - (1 - 1 / _PARTS) ** counts)  # users who have an item in a fold
+    folds = random_folds(len(train), _PARTS, len(train), random)
+    folds = folds[: min(math.ceil(_MOST_LISTS / lists), _MOST_FOLDS)]
+
+    def latest(count: Array | int) -> Array:
+        mask = np.zeros(len(train), bool)
+        mask[latest_of_each_user(train, time, count, 0)] = True
+        return mask & (time != NO_TIME)
+
+    if train.has_times and train.is_log:
+        last, two = latest(1), latest(2)
+        lasting = folds[0].asked & (counts >= _LONG)[train.user]
+        folds = [Fold(last, last), Fold(two & ~last, two)]
+        folds += [Fold(lasting, lasting)] * bool(lasting.sum() > last.sum() / 2)
+    elif train.has_times:
+        future = latest(np.maximum(counts // 5, 1))
+        folds = [*folds[: _MOST_FOLDS - 1], Fold(future, future)]
     if not new_items:
         return folds
     # Whole items are hidden too, at the catalogue's rate of new ones, to learn where those belong.
