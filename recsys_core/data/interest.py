@@ -33,9 +33,18 @@ class Interest:
         return cls(scale.low, scale.high, median if amounts else None)
 
     @property
+    def _foot(self) -> float:
+        """Data that has only 4s and 5s has lost its dislikes, so scales start at 1 or below."""
+        return min(self.low, 1)
+
+    @property
     def liked(self) -> float:
         """The value to give an item that someone took, when nothing more is known."""
-        return self.usual_amount or self.low + _LIKED * (self.high - self.low)
+        return self.usual_amount or max(self._foot + _LIKED * (self.high - self._foot), self.low)
+
+    def position(self, ratings: Array) -> Array:
+        """Where each rating stands on its scale, from 0 to 1."""
+        return (ratings - self._foot) / (self.high - self._foot or 1)
 
     def __call__(self, values: Array) -> Array:
         """The interest that each value shows, as float32."""
@@ -44,6 +53,5 @@ class Interest:
             if self.usual_amount:
                 interest[span] = np.log1p(np.maximum(values[span], 0)) / np.log1p(self.usual_amount)
             elif self.high > self.low:
-                position = (values[span] - self.low) / (self.high - self.low)
-                interest[span] = np.interp(position, _POSITIONS, _INTEREST)
+                interest[span] = np.interp(self.position(values[span]), _POSITIONS, _INTEREST)
         return interest

@@ -44,4 +44,4 @@ def _step(time: Array) -> float:
 def by_popularity(wanted: Array, ids: Ids) -> Array:
     """The items from the least wanted to the most. A hash of the id, not the file, orders ties."""
     hashes = [zlib.crc32(label.encode(errors="replace")) for label in ids.labels]
-    return np.lexsort(([*hashes, 0], wanted)).astype(np.int32)
+    return np.lexsort((np.array([*hashes, 0]), wanted)).astype(np.int32)

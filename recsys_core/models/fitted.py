@@ -83,7 +83,9 @@ class FittedModel:
             "pairs" if self.is_log else "ratings": int(self.item_counts.sum()),
             "users": int(np.count_nonzero(self.user_counts)),
             "items": int(np.count_nonzero(self.item_counts)),
-        } | ({} if self.is_log else {"scale": str(self.scale)})
+        }
+        if not self.is_log:
+            facts["scale"] = str(self.scale)
         if isinstance(self.predictor, Summarises):
             with calling(self.predictor):
                 facts |= self.predictor.summary(self.state)

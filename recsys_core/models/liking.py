@@ -30,8 +30,7 @@ def weighed(
     else:
         pairs = Pairs.of(np.repeat(users, items.shape[1]), listed.ravel())
         ratings = model.predict_pairs(pairs).reshape(items.shape)
-    position = (ratings - model.scale.low) / (model.scale.high - model.scale.low or 1)
-    liking = 1 / (1 + np.exp((_LIKED_FROM - position) / _SCATTER))
+    liking = 1 / (1 + np.exp((_LIKED_FROM - model.interest.position(ratings)) / _SCATTER))
     return np.asarray(taking * np.where(taking < 0, 1 - liking, liking), np.float32)
 
 
