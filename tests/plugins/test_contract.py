@@ -1,17 +1,21 @@
 """Every registered predictor keeps the contract, and so do some other settings of them."""
 
 from recsys_core import Registry
-from recsys_core.testing import PredictorContract
+from recsys_core.testing import RankerContract, RatingContract
 
 QUICKER = {"bayes": "bayes:sweeps=30", "blend": "blend:members=bayes[sweeps=6]+knn"}
 OTHERS = [
     "effects:terms=user+item-week+release+genre+user-genres+user-day+year,shrink=0",
     "knn:by=user,similarity=pearson,center=zscore",
     "pairs:by=user,choose=overlap,base=als",
+    "ease:block=70,neighbours=10",
+    "cascade:members=popular+ease,candidates=5",
 ]
 
 for number, spec in enumerate(
     [*(QUICKER.get(name, name) for name in Registry().predictors), *OTHERS]
 ):
     title = f"Test_{number}_{spec.partition(':')[0]}"
-    globals()[title] = type(title, (PredictorContract,), {"predictor": spec})
+    own = Registry().predictors.make(spec)
+    contracts = (RatingContract,) * own.predicts_ratings() + (RankerContract,) * own.is_ranker()
+    globals()[title] = type(title, contracts, {"predictor": spec})
