@@ -78,7 +78,7 @@ def recommend(
     def ids(path: Path | None) -> list[str] | None:
         from recsys_core.experiments.id_lists import read_ids
 
-        return path and read_ids(path, model.catalog.items, workspace)
+        return read_ids(path, model.catalog.items, workspace) if path else None
 
     wanted = {"genre": genre, "only": ids(only), "exclude": ids(exclude)}
     rules = filters.list_rules(

@@ -47,7 +47,7 @@ def one_or_more(values: Any) -> list[Any]:
     """One value, or the entries of a list, an array or a column."""
     if isinstance(values, str | bytes) or not isinstance(values, Iterable):
         return [values]
-    return list(np.ravel(values).tolist() if hasattr(values, "shape") else values)
+    return list(np.asarray(values).ravel().tolist() if hasattr(values, "shape") else values)
 
 
 def _of_genre(catalog: Catalog, genre: str) -> Array:

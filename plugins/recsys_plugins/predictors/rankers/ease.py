@@ -21,7 +21,7 @@ from recsys_plugins.predictors.rankers import regressions
 from recsys_plugins.predictors.rankers.products import dense_product, in_pieces, terms
 
 _MOST_EVENTS = 0.8  # the share that the most popular items must hold to be worth an exact solution
-_COMMON = 0.03  # the share of users from which an item's weights are discounted
+_COMMON = 0.05  # the share of users from which an item's weights are discounted
 _GROWTH_IF_EXACT, _GROWTH_IF_LOCAL = 0.8, 2.0
 
 
@@ -76,11 +76,6 @@ class Ease(Predictor):
         except np.linalg.LinAlgError:
             message = f"ease: the penalty {penalty:g} is too small for this data. Raise it."
             raise RecsysError(message) from None
-        # Those who lack an item that many people have are likely to have passed it over.
-        share = train.item_counts / np.count_nonzero(train.user_counts)
-        weights.value[:] *= (np.maximum(share / _COMMON, 1) ** -0.15).astype(np.float32)[
-            weights.index
-        ]
         return State(_largest(weights, self.keep), None if train.is_log else Baseline.fit(train))
 
     def _weights(self, train: Dataset, by_user: Rows, norms: Array, penalty: float) -> Rows:
@@ -91,15 +86,22 @@ class Ease(Predictor):
             growth = growth if self.growth is None else self.growth
             return ((1 + growth) * norms + penalty).astype(np.float32)
 
+        def local() -> Rows:
+            weights = regressions.local(by_user, norms, diagonal(_GROWTH_IF_LOCAL), self.neighbours)
+            # A few neighbours overrate an item that many people have.
+            share = train.item_counts / np.count_nonzero(train.user_counts)
+            weights.value[:] *= (np.maximum(share / _COMMON, 1) ** -0.2)[weights.index]
+            return weights
+
         if not len(head):
-            return regressions.local(by_user, norms, diagonal(_GROWTH_IF_LOCAL), self.neighbours)
+            return local()
         exact = regressions.exact(by_user, diagonal(_GROWTH_IF_EXACT), head, self.keep)
         if len(head) == np.count_nonzero(train.item_counts):
             return exact
-        local = regressions.local(by_user, norms, diagonal(_GROWTH_IF_LOCAL), self.neighbours)
+        rest = local()
         in_head = np.isin(np.arange(size), head)
-        local.value[in_head[local.row] & in_head[local.index]] = 0
-        return Rows.of(exact.matrix(size) + local.matrix(size))
+        rest.value[in_head[rest.row] & in_head[rest.index]] = 0
+        return Rows.of(exact.matrix(size) + rest.matrix(size))
 
     def score_items(self, state: State, histories: Histories) -> Array:
         """For each history, the sum of its items' weights, each times its interest."""
@@ -131,7 +133,7 @@ def _balanced(likes: Rows) -> Rows:
 def _largest(weights: Rows, keep: int) -> Rows:
     """Each row's `keep` weights of the largest size."""
     kept = np.ones(len(weights.index), bool)
-    for row in np.flatnonzero(weights.counts > keep):
+    for row in np.flatnonzero(weights.counts > keep).tolist():
         least = np.argpartition(-np.abs(weights.entries(row)[1]), keep)[keep:]
         kept[weights.start[row] + least] = False
     return Rows(starts(np.minimum(weights.counts, keep)), weights.index[kept], weights.value[kept])

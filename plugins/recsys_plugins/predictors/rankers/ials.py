@@ -71,7 +71,9 @@ class Ials(Predictor):
         return 36 * len(train) + 8 * self.rank * (train.n_users + train.n_items)
 
     def fit(self, train: Dataset) -> State:
-        likes = train.histories().likes()
+        histories = train.histories()
+        # Someone with one item relates it to no other, and would only add noise to its vector.
+        likes = histories.where(np.repeat(histories.counts > 1, histories.counts)).likes()
         counts, events = totals(likes.index, train.n_items), max(len(likes.index), 1)
         users, items = (max(int(np.count_nonzero(own)), 1) for own in (likes.counts, counts))
         alpha = self.alpha or 2 * (users * items / events) ** (1 / 3)
@@ -92,7 +94,7 @@ class Ials(Predictor):
             item_vectors, np.empty(rank, np.float32), confidence.astype(np.float32), user_penalty
         )
         by_user = Rows(likes.start, likes.index, likes.value * state.confidence[likes.index])
-        turns = [
+        turns: list[tuple[Rows, Array, Array, Array]] = [
             (by_user, user_vectors, item_vectors, state.penalties(by_user)),
             (by_user.transposed(train.n_items), item_vectors, user_vectors, item_penalties),
         ]

@@ -74,7 +74,8 @@ def practise(
     seed: int,
 ) -> Practice | None:
     """Fit the members without each fold in turn, and have them propose to its users."""
-    random, parts = np.random.default_rng(seed), []
+    parts: list[Practice] = []
+    random = np.random.default_rng(seed)
     folds = _folds(train, random, new_items=any(member.ranks_new_items for member in members))
     liked = train.interest(train.rating) > 0
     liked &= bool(train.interest.usual_amount) | (train.rating >= np.float32(train.interest.liked))
@@ -107,7 +108,7 @@ def _lists(
     lists = Practice(
         candidates.labels, users, items >= 0, candidates.inputs, hits, hidden.user_counts[users]
     )
-    return lists.of(hits.any(axis=1))
+    return lists.of(np.flatnonzero(hits.any(axis=1)))
 
 
 def _folds(train: Dataset, random: np.random.Generator, *, new_items: bool) -> list[Fold]:
@@ -124,7 +125,7 @@ def _folds(train: Dataset, random: np.random.Generator, *, new_items: bool) -> l
     def latest(count: Array | int) -> Array:
         mask = np.zeros(len(train), bool)
         mask[latest_of_each_user(train, time, count, 0)] = True
-        return mask & (time != NO_TIME)
+        return np.asarray(mask & (time != NO_TIME))
 
     if train.has_times and train.is_log:
         last, two = latest(1), latest(2)

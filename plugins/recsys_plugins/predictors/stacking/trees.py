@@ -131,7 +131,8 @@ class Forest:
 
         start, values = [0], np.zeros((len(self.roots), _LEAVES + 1))
         for tree, root in enumerate(self.roots.tolist()):
-            visit(root, leaves := [])
+            leaves: list[int] = []
+            visit(root, leaves)
             values[tree, : len(leaves)] = self.value[leaves]
             start.append(len(splits))
         nodes, on_the_left = np.array(splits, np.int64).reshape(-1, 2).T
