@@ -89,9 +89,8 @@ def test_matrix_market(cli, write):
     flipped = NUMBERED.rename(columns={"user": "item", "item": "user"})
     assert triples(recsys_core.load("r.mtx", rows="items")) == triples(flipped)
     banner = "%%MatrixMarket matrix coordinate "
-    assert cli("build", "-d", write("a.mtx", banner + "pattern general\n2 2 1\n1 1\n")).refused(
-        "log"
-    )
+    pattern = recsys_core.load(write("a.mtx", banner + "pattern general\n2 2 1\n1 1\n"))
+    assert pattern.to_frame().to_dict("records") == [{"user": "1", "item": "1"}]
     huge = write("b.mtx", banner + "real general\n9 9 90000000000\n1 1 3\n")
     assert cli("build", "-d", huge).refused("b.mtx", "rows")
 
