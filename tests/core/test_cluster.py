@@ -7,6 +7,9 @@ from pathlib import Path
 import pytest
 
 from recsys_core.experiments import remote
+from recsys_core.queries import recommending
+from recsys_core.testing import generated_log
+from recsys_plugins.predictors.rankers import regressions
 
 # The first worker to be given the third fit is killed, after Dask has had time to tidy its memory.
 FATAL = """
@@ -59,6 +62,20 @@ def workers(spawn, tmp_path):
     with Client(address) as client:
         client.wait_for_workers(2, timeout=60)
     return address, processes
+
+
+def test_every_ranker_lists_over_a_cluster_and_ease_is_solved_there(
+    cli, workers, write, monkeypatch
+):
+    monkeypatch.setattr(regressions, "ROWS_IN_A_TASK", 30)
+    monkeypatch.setattr(recommending, "_USERS_IN_A_TASK", 120)
+    common = "recommend", "-d", write("plays.csv", generated_log().to_csv(index=False)), "--all"
+    specs = ["ease:block=4", "popular", "ials", "next", "content", "cascade:members=ease+next"]
+    local = [cli(*common, "-p", spec, "--cache-dir", "local").out for spec in specs]
+    monkeypatch.setattr(regressions, "_solve", None)  # only the workers can still solve
+    for spec, expected in zip(specs, local, strict=True):
+        result = cli(*common, "-p", spec, "--cluster", workers[0])
+        assert (result.code, result.out) == (0, expected), result.err
 
 
 def test_a_cluster_gives_the_local_results_even_if_a_worker_dies(cli, workers, ratings, write):
