@@ -1,6 +1,6 @@
-"""RMSE and nDCG beside the peers, on the same splits, with defaults and from saved models."""
+"""RMSE beside the peers, on the same splits, with defaults and from saved models."""
 
-from harness import Bench, header, ndcg, reference_split, rmse, row
+from harness import Bench, header, reference_split, rmse, row
 
 import recsys_core
 from recsys_core import Dataset
@@ -41,18 +41,6 @@ def main() -> None:
     header("Forward in time", *columns)
     for name in filter(bench.wants, DATED):
         compare(bench, name, *recsys_core.split(folder / name, "time:0.1"))
-    header("nDCG@10", "implicit ALS", "`ease`")
-    for name in filter(bench.wants, SETS[:2]):
-        train, test = reference_split(folder / name)
-        exported = bench.export(train, test)
-        peer = max(
-            ndcg(bench.peer(f"implicit-{n}", exported).result, exported) for n in (16, 32, 64)
-        )
-        row(
-            f"`{name}`",
-            peer,
-            recsys_core.evaluate(train, "ease", "ndcg", holdout=test, cache=False).ndcg[0],
-        )
 
 
 if __name__ == "__main__":

@@ -66,3 +66,21 @@ def text_ids(work: Path, shape: Shape) -> Path:
             user="person-" + table.user + "@example.org", item="sku-" + table["item"]
         ).to_csv(path, index=False)
     return path
+
+
+def log(work: Path, events: int, users: int, items: int) -> Path:
+    """Dated events as Parquet. Activity and popularity are skewed, and users keep to a niche."""
+    if not (path := work / f"log-{events}-{users}-{items}.parquet").exists():
+        random = np.random.default_rng(0)
+        activity = random.lognormal(0, 1.1, users)
+        user = np.repeat(
+            np.arange(users, dtype=np.int32), random.multinomial(events, activity / activity.sum())
+        )
+        popularity = np.cumsum(1 / (np.arange(items) + 30))
+        item = np.searchsorted(popularity, random.random(events) * popularity[-1])
+        niches = max(items // 500, 1)
+        in_niche = (item - item % niches + user % niches) % items
+        item = np.where(random.random(events) < 0.6, in_niche, item).astype(np.int32)
+        time = 1_500_000_000 + random.integers(0, 10**8, events)
+        pd.DataFrame({"user": user, "item": item, "timestamp": time}).to_parquet(path)
+    return path

@@ -84,6 +84,9 @@ class Bench:
         with np.load(out) as saved:
             return Measured(float(saved["seconds"]), peak, saved["result"])
 
+    def ours(self, name: str, source: Path) -> Measured:
+        return self.job(sys.executable, "product.py", name, source, self.work / "ours.npz")
+
     def peer(self, name: str, source: Path, *, reuse: bool = False) -> Measured:
         """With `reuse`, an earlier run on the same split supplies the result."""
         out = self.work / "peers" / f"{source.stem}-{name}.npz"
@@ -121,26 +124,41 @@ class Bench:
 
 
 def reference_split(folder: Path) -> tuple[Dataset, Dataset]:
-    """The published first fold where there is one, and otherwise a tenth at random."""
+    """The published split where there is one, and otherwise the default for the data."""
+    if (folder / "test.csv").exists():
+        return recsys_core.split(folder / "train.csv", holdout=folder / "test.csv")
     if (folder / "u1.test").exists():
         return recsys_core.split(folder, holdout=folder / "u1.test")
-    return recsys_core.split(folder, "random:0.1")
+    return recsys_core.split(folder)
 
 
 def rmse(predictions: np.ndarray, train: Dataset, test: Dataset) -> float:
     return float(np.sqrt(np.mean(np.square(train.scale.clip(predictions) - test.rating))))
 
 
-def ndcg(lists: np.ndarray, exported: Path) -> float:
-    """nDCG@10 of each user's list, in the exported split's indices. Ratings of 4 are relevant."""
-    with np.load(exported) as split:
-        liked = split["test_rating"] >= 4
-        user, item = split["test_user"][liked], split["test_item"][liked]
-    discount = 1 / np.log2(np.arange(2, 12))
+def relevant(train: Dataset, test: Dataset) -> np.ndarray:
+    """The test rows that a list should find: every event, or ratings in the top quarter."""
+    return (
+        test.rating >= train.scale.low + 0.75 * (train.scale.high - train.scale.low)
+    ) | test.is_log
+
+
+def ndcg(lists: np.ndarray, user: np.ndarray, item: np.ndarray) -> float:
+    """Of `lists`, which has a row for each user, given the pairs to find."""
+    discount = 1 / np.log2(np.arange(lists.shape[1]) + 2)
     gains, counts = np.bincount(user, (lists[user] == item[:, None]) @ discount), np.bincount(user)
-    return float(
-        np.mean(gains[counts > 0] / np.cumsum(discount)[counts[counts > 0].clip(max=10) - 1])
-    )
+    ideal = np.cumsum(discount)[counts[counts > 0].clip(max=len(discount)) - 1]
+    return float(np.mean(gains[counts > 0] / ideal))
+
+
+def peer_ndcg(lists: np.ndarray, exported: Path, wanted: np.ndarray, k: int = 10) -> float:
+    """The same in an exported split's indices, for the test rows in a mask."""
+    with np.load(exported) as split:
+        return ndcg(lists[:, :k], split["test_user"][wanted], split["test_item"][wanted])
+
+
+def list_length(folder: Path) -> int:
+    return 20 if folder.name == "gowalla" else 10
 
 
 def row(*cells: object) -> None:

@@ -108,6 +108,8 @@ def compilation(bench: Bench) -> None:
         "als",
         "bayes:sweeps=2",
         "ease",
+        "ials",
+        "cascade",
         "blend:members=bayes[sweeps=2]+knn+pairs+als",
     ):
         for folder in ("kernels", "cache"):

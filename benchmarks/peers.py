@@ -108,20 +108,24 @@ def cmfrec(path: str) -> Work:
     return work
 
 
-def implicit(path: str, factors: int, penalty: float) -> Work:
-    from implicit.als import AlternatingLeastSquares
+def implicit(path: str, name: str, stars: bool = False, **options: Any) -> Work:
+    from implicit import als, nearest_neighbours
     from threadpoolctl import threadpool_limits
 
     threadpool_limits(1, "blas")  # as its documentation asks
     train, test = frames(path)
     shape = (max(train.user.max(), test.user.max()) + 1, max(train.item.max(), test.item.max()) + 1)
-    confidence = (train.rating / 2 - 0.3).astype(np.float32)
+    amount = np.log1p(train.rating)
+    confidence = (train.rating / 2 - 0.3 if stars else amount / amount.mean()).astype(np.float32)
     matrix = sparse.csr_matrix((confidence, (train.user, train.item)), shape=shape)
 
     def work() -> Any:
-        model = AlternatingLeastSquares(factors, penalty, num_threads=CORES, random_state=0)
+        if name == "als":
+            model = als.AlternatingLeastSquares(num_threads=CORES, random_state=0, **options)
+        else:
+            model = nearest_neighbours.BM25Recommender(num_threads=CORES, **options)
         model.fit(matrix, show_progress=False)
-        return model.recommend(np.arange(shape[0]), matrix, N=10)[0]
+        return model.recommend(np.arange(shape[0]), matrix, N=10 if stars else 20)[0]
 
     return work
 
@@ -160,9 +164,11 @@ JOBS: dict[str, Callable[[str], Work]] = {
     "myfm": myfm,
     "lenskit": lenskit,
     "cmfrec": cmfrec,
-    "implicit-16": partial(implicit, factors=16, penalty=10),
-    "implicit-32": partial(implicit, factors=32, penalty=10),
-    "implicit-64": partial(implicit, factors=64, penalty=20),
+    "implicit-64": partial(implicit, name="als", stars=True, factors=64, regularization=20),
+    "implicit-32": partial(implicit, name="als", stars=True, factors=32, regularization=10),
+    "implicit-16": partial(implicit, name="als", stars=True, factors=16, regularization=10),
+    "implicit-256": partial(implicit, name="als", factors=256, alpha=30, regularization=100),
+    "implicit-bm25": partial(implicit, name="bm25", K=200),
     "pandas-colons": pandas_colons,
     "pandas-blocks": pandas_blocks,
     "pandas-lines": pandas_lines,

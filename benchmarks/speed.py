@@ -1,13 +1,10 @@
 """Time, peak memory and accuracy beside the peers, on the same data in one run."""
 
-import sys
 from functools import partial
-from pathlib import Path
 
 import generated
-from harness import Bench, Measured, header, ndcg, reference_split, rmse, row
+from harness import Bench, header, peer_ndcg, reference_split, relevant, rmse, row
 
-import recsys_core
 from recsys_core.sample.generate import Shape
 
 FITS = [
@@ -33,10 +30,6 @@ READS = [
 ]
 
 
-def ours(bench: Bench, job: str, source: Path) -> Measured:
-    return bench.job(sys.executable, "product.py", job, source, bench.work / "ours.npz")
-
-
 def main() -> None:
     bench = Bench(__doc__, real=True)
     folder = bench.options.data / "ml-1m-undated"
@@ -46,17 +39,16 @@ def main() -> None:
     for work, spec, name, job in FITS:
         if bench.wants(work):
             peer = peers[job] = peers.get(job) or bench.peer(job, exported)
-            own = ours(bench, spec, folder)
+            own = bench.ours(spec, folder)
             if spec == "ease":
-                table = recsys_core.evaluate(train, spec, "ndcg", holdout=test, cache=False)
-                scores = ndcg(peer.result, exported), table.ndcg[0]
+                scores = peer_ndcg(peer.result, exported, relevant(train, test)), float(own.result)
             else:
                 scores = rmse(peer.result, train, test), rmse(own.result, train, test)
             row(work, name, peer, scores[0], own, scores[1], f"{peer.seconds / own.seconds:.1f}×")
     for work, make, shape, job in READS:
         if bench.wants(work):
             path = make(bench.work, shape)
-            peer, own = bench.peer(job, path), ours(bench, "read", path)
+            peer, own = bench.peer(job, path), bench.ours("read", path)
             assert peer.result == own.result == shape.ratings
             row(work, "pandas", peer, "", own, "", f"{peer.seconds / own.seconds:.1f}×")
 
