@@ -1,5 +1,6 @@
 """What is known of users and items, apart from their ratings."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import repeat
@@ -114,8 +115,8 @@ class Catalog:
 
     def title(self, item: int) -> str:
         """The title with its year, or nothing."""
-        title, year = self.titles[item], self.years[item]
-        if not title or np.isnan(year) or f"({year:.0f}" in title:
+        title, year = self.titles[item], self.years.item(item)
+        if not title or math.isnan(year) or f"({year:.0f}" in title:
             return title
         return f"{title} ({year:.0f})"
 

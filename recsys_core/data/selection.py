@@ -63,7 +63,7 @@ def _select(bits: Array, rank: Array, best: Array) -> None:
     n = best.shape[1]
     keys = np.empty(2 * n + 2 * _BLOCK, np.int64)
     for row in range(len(bits)):
-        own, bar, held = bits[row], _NOTHING, 0
+        own, bar, held = bits[row], _NOTHING, np.int64(0)
         for first in range(0, len(own), _BLOCK):
             block, ranks = own[first : first + _BLOCK], rank[first : first + _BLOCK]
             # Most blocks have nothing that reaches the bar, and this loop sees that in a few steps.

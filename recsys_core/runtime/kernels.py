@@ -48,7 +48,7 @@ def over_rows(
     rows, total = (cost, cost) if isinstance(cost, int) else (len(cost) - 1, int(cost[-1]))
     parts = max(min(total // _SMALL, thread_count() * (2 if total > 10 * _SMALL else 1)), 1)
     parts = max(parts, min(total // _LARGE, 1000))
-    if parts == 1:
+    if parts == 1 or rows == 1:
         work(0, rows, *args)
         return
     inner = np.arange(1, parts) * total // parts
