@@ -51,7 +51,7 @@ class Ease(Predictor):
         None, "further penalty, times an item's squared norm; auto is less where exact", ge=0
     )
     neighbours: int = option(150, "items in each regression that is not exact", ge=1, le=2000)
-    keep: int = option(1000, "how many of its largest weights each item keeps", ge=1)
+    keep: int = option(500, "how many of its largest weights each item keeps", ge=1)
     block: int = option(8000, "most items in the exact solution", ge=4)
 
     def memory(self, train: Dataset) -> float:

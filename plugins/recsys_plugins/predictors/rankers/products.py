@@ -103,11 +103,12 @@ def _largest(
 ) -> None:
     left_start, middles, strengths = left
     right_start, columns, weights = right
-    sums, keys = np.zeros(len(scale), np.float32), np.empty(len(scale) + 1, np.int64)
+    sums, keys = np.empty(len(scale), np.float32), np.empty(len(scale) + 1, np.int64)
     touched = np.empty(len(scale) + 1, np.uint32)
+    sums[:] = 0  # this compiles quicker than np.zeros
     for row in range(first, stop):
         # Add up the row. A sum of 0 means untouched, so the diagonal starts at 1 to stay out.
-        sums[offset + row], count = 1, 0
+        sums[offset + row], count = 1, np.int64(0)
         for entry in range(left_start[row], left_start[row + 1]):
             middle, strength = middles[entry], strengths[entry]
             for at in range(np.uint64(right_start[middle]), np.uint64(right_start[middle + 1])):

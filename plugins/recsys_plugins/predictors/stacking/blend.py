@@ -27,6 +27,7 @@ _BAGS = 4
 _TREES = {
     "objective": "l2",
     "num_iterations": 1000,
+    "early_stopping_round": 30,
     "learning_rate": 0.05,
     "min_data_in_leaf": 100,
     "feature_fraction": 0.5,

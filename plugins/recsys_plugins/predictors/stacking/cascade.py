@@ -26,10 +26,11 @@ from recsys_plugins.predictors.stacking.folds import random_folds
 from recsys_plugins.predictors.stacking.practice import Practice, practise
 from recsys_plugins.predictors.stacking.trees import Examples, Forest, grow_bagged, lightgbm
 
-_MEMBERS = "ease+ials+next+next[window=1,backward=0]+content"
+_MEMBERS = "ease+ials+next[backward=0]+next[backward=1]+next[window=1,backward=0]+content"
 _FEWEST_TO_CHOOSE, _FEWEST_FOR_TREES = 20, 200  # users with a list to learn from
-_BAGS, _ENOUGH_TO_CHECK = 4, 3000
-_MISSES_KEPT = 0.25
+_BAGS, _ENOUGH_TO_CHECK = 4, 6000
+_MISSES_KEPT = 0.18
+_LISTS_FOR_LARGE_TREES = 5000
 _TREES = {
     "objective": "lambdarank",
     "eval_at": 20,
@@ -37,6 +38,7 @@ _TREES = {
     "learning_rate": 0.08,
     "feature_fraction": 0.6,
     "lambda_l2": 10,
+    "bin_construct_sample_cnt": 20_000,
 }
 
 
@@ -140,7 +142,10 @@ class Cascade(Predictor):
             rows = kept & lists[:, None]
             return Examples(practice.inputs[rows], practice.hits[rows], kept[lists].sum(axis=1))
 
+        plenty = len(practice.user) >= _LISTS_FOR_LARGE_TREES
         settings = _TREES | {
+            "num_leaves": 31 if plenty else 12,
+            "early_stopping_round": 30 if plenty else 15,
             "min_data_in_leaf": int(np.clip(kept.sum() // 500, 20, 500)),
             "monotone_constraints": [-(label == DISLIKES) for label in practice.labels],
         }

@@ -60,7 +60,8 @@ def _nearness(histories: Sparse, nearest: Sparse, candidates: Array, found: Arra
     near_start, near, cosines = nearest
     # An item that is no candidate has a spare place. The last entry takes the padding of −1.
     spare = candidates.shape[1]
-    place = np.full(len(near_start), spare, np.uint16)
+    place = np.empty(len(near_start), np.uint16)
+    place[:] = spare
     for row in range(len(candidates)):
         own = found[row]
         for at in range(spare):

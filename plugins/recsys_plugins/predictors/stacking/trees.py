@@ -20,7 +20,6 @@ from recsys_core import (
     thread_count,
 )
 
-_PATIENCE = 30
 _LEAVES = 31  # each has a bit in a 32-bit mask
 _BLOCK = 256  # rows that are sorted together
 
@@ -83,8 +82,7 @@ class Forest:
         }
         train = library.Dataset(learn.inputs, learn.targets, group=learn.groups)
         valid = train.create_valid(check.inputs, check.targets, group=check.groups)
-        stop = library.early_stopping(_PATIENCE, verbose=False)
-        each_tree = [stop, lambda _: stop_if_abandoned(), lambda _: advance(1)]
+        each_tree = [lambda _: stop_if_abandoned(), lambda _: advance(1)]
         booster = library.train(
             always | dict(settings), train, valid_sets=[valid], callbacks=each_tree
         )
@@ -106,7 +104,7 @@ class Forest:
     def predict(self, inputs: Array) -> Array:
         """For each row of float32 inputs, the sum of the leaves that it reaches."""
         out = np.zeros(len(inputs))
-        cost = np.arange(len(inputs) + 1) * len(self.roots)
+        cost = np.arange(len(inputs) + 1) * (len(self.roots) // 8 + 1)
         over_rows(_sum_leaves, cost, np.asarray(inputs, np.float32), *self._masked, out)
         return out
 
@@ -192,9 +190,8 @@ def _sum_leaves(
     values: Array,
     out: Array,
 ) -> None:
-    columns = np.zeros((inputs.shape[1], _BLOCK), np.float32)
+    columns = np.empty((inputs.shape[1], _BLOCK), np.float32)
     ruled_out, lowest = np.empty(_BLOCK, np.uint32), np.empty(_BLOCK, np.float32)
-    bits = lowest.view(np.uint32)
     for block in range(first, stop, _BLOCK):
         sums = out[block : min(block + _BLOCK, stop)]
         for row in range(len(sums)):
@@ -212,4 +209,4 @@ def _sum_leaves(
                 lowest[row] = np.int32(~ruled_out[row] & (ruled_out[row] + np.uint32(1)))
             leaves = values[tree]
             for row in range(len(sums)):
-                sums[row] += leaves[np.uint32((bits[row] >> 23) - 127)]
+                sums[row] += leaves[np.uint32((np.float32(lowest[row]).view(np.int32) >> 23) - 127)]
