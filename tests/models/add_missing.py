@@ -9,13 +9,15 @@ from pathlib import Path
 
 import recsys_core
 from recsys_core.models.migrations import VERSION
-from recsys_core.testing import generated_ratings
+from recsys_core.testing import generated_log, generated_ratings
 
 SPECS = {
     "effects": "effects:terms=item+user+year+release+genres+genre+user-genres+user-day+item-week",
     "pairs": "pairs:top=3",
     "als": "als:rank=2",
     "bayes": "bayes:rank=2,sweeps=30",
+    "ials": "ials:rank=4",
+    "cascade": "cascade:members=ease+ials[rank=4]+next+content",
     "blend": "blend:members=effects+mean",
 }
 
@@ -26,11 +28,16 @@ for name in (predictors := recsys_core.Registry().predictors):
         ratings.loc[ratings.index[-3:], "rating"] = 99
         pages = ratings[["item"]].drop_duplicates().assign(pages=100)
         data = recsys_core.load(ratings, items=pages, features="pages")
+        if not predictors[name].predicts_ratings():
+            data = recsys_core.load(
+                ratings := generated_log(*((230, 24, 6) if name == "cascade" else (15, 12, 4)))
+            )
         model = recsys_core.fit(data, SPECS.get(name, name))
         model.save(path)
         users, items = [*ratings.user[:5], "nobody"], ["nothing", *ratings.item[2:7]]
         pairs = [users, items, ratings.time[:6].tolist()]
         listed = model.recommend(users[0], 3)
-        saved = {"pairs": pairs, "predictions": model.predict(*pairs).tolist()}
+        saved = {"pairs": pairs, "from_ranker": True}
+        saved["predictions"] = model.predict(*pairs).tolist() if model.gives_ratings else None
         saved |= {"titles": listed.title.tolist(), "scores": listed.score.tolist()}
         path.with_suffix(".json").write_text(json.dumps(saved) + "\n")
