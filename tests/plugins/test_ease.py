@@ -11,7 +11,7 @@ from recsys_plugins.predictors.rankers import products, regressions, tiled
 def balanced(data):
     interest = np.zeros((data.n_users, data.n_items))
     interest[data.user, data.item] = np.interp(data.rating, [2.4, 3, 4, 5], [0, 0.5, 0.85, 1.05])
-    interest *= (interest.sum(axis=1, keepdims=True) + 10) ** -0.25
+    interest *= (interest.sum(axis=1, keepdims=True) + 10) ** -0.15
     return interest / np.sqrt(np.square(interest[interest > 0]).mean())
 
 

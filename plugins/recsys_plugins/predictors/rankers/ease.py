@@ -67,20 +67,24 @@ class Ease(Predictor):
         return np.sort(items[: len(items) * worthwhile]).astype(np.int32)
 
     def fit(self, train: Dataset) -> State:
-        by_user = _balanced(train.histories().likes())
+        head = self._exact_items(train)
+        # The exact solution sees through much of what heavy users add by itself.
+        by_user = _balanced(train.histories().likes(), 0.15 if len(head) else 0.25)
         norms = totals(by_user.index, train.n_items, np.square(by_user.value))
         # Longer histories leave more room to overfit.
         penalty = self.penalty or max(80, 2 * len(train) / np.count_nonzero(train.user_counts))
         try:
-            weights = self._weights(train, by_user, norms, penalty)
+            weights = self._weights(train, head, by_user, norms, penalty)
         except np.linalg.LinAlgError:
             message = f"ease: the penalty {penalty:g} is too small for this data. Raise it."
             raise RecsysError(message) from None
         return State(_largest(weights, self.keep), None if train.is_log else Baseline.fit(train))
 
-    def _weights(self, train: Dataset, by_user: Rows, norms: Array, penalty: float) -> Rows:
+    def _weights(
+        self, train: Dataset, head: Array, by_user: Rows, norms: Array, penalty: float
+    ) -> Rows:
         """Exact between two of the most popular items, and otherwise from neighbours."""
-        head, size = self._exact_items(train), train.n_items
+        size = train.n_items
 
         def diagonal(growth: float) -> Array:
             growth = growth if self.growth is None else self.growth
@@ -122,10 +126,10 @@ def _graded(state: State, histories: Histories) -> Rows:
     return Rows(histories.start, histories.index, interest)
 
 
-def _balanced(likes: Rows) -> Rows:
-    """Each row times (its total + 10)^−¼, so that heavy users do not dominate; mean square 1."""
+def _balanced(likes: Rows, power: float) -> Rows:
+    """Each row over (its total + 10)^power, so that heavy users do not dominate; mean square 1."""
     total = totals(likes.row, len(likes), likes.value)
-    value = likes.value * np.repeat(((total + 10) ** -0.25).astype(np.float32), likes.counts)
+    value = likes.value * np.repeat(((total + 10) ** -power).astype(np.float32), likes.counts)
     value /= np.sqrt(np.square(value).mean(dtype=float)) if len(value) else 1
     return in_pieces(Rows(likes.start, likes.index, value))
 

@@ -27,7 +27,7 @@ from recsys_plugins.predictors.rankers.products import (
 )
 from recsys_plugins.predictors.rankers.tiled import invert
 
-PRODUCTS_FOR_A_NEIGHBOUR = 4
+PRODUCTS_FOR_A_NEIGHBOUR = 5
 """An item keeps this many times as many products as neighbours, for other items' systems."""
 _FEW = 5  # added to a squared norm, so that one chance meeting does not make a neighbour
 _PASSES = 8
