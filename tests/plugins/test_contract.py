@@ -1,7 +1,12 @@
 """Every registered predictor keeps the contract, and so do some other settings of them."""
 
+from pathlib import Path
+from unittest import SkipTest
+
+import pytest
+
 from recsys_core import Registry
-from recsys_core.testing import RankerContract, RatingContract
+from recsys_core.testing import PredictorContract, RankerContract, RatingContract
 
 QUICKER = {"bayes": "bayes:sweeps=30", "blend": "blend:members=bayes[sweeps=6]+knn"}
 OTHERS = [
@@ -19,3 +24,17 @@ for number, spec in enumerate(
     own = Registry().predictors.make(spec)
     contracts = (RatingContract,) * own.predicts_ratings() + (RankerContract,) * own.is_ranker()
     globals()[title] = type(title, contracts, {"predictor": spec})
+
+
+class TestTheExampleRanker(RankerContract):
+    predictor = "together"
+    plugins = (Path(__file__).parents[2] / "examples" / "together_ranker.py",)
+
+
+@pytest.mark.parametrize(
+    ("spec", "test"),
+    [("mean", "test_ranks_degenerate_logs"), ("popular", "test_copes_with_degenerate_data")],
+)
+def test_the_whole_contract_skips_a_job_that_a_predictor_does_not_do(spec, test):
+    with pytest.raises(SkipTest, match=spec):
+        getattr(type("Whole", (PredictorContract,), {"predictor": spec})(), test)()
