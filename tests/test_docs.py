@@ -38,6 +38,8 @@ def readers_files(write, monkeypatch):
         write(name, frame.to_csv(index=False))
     for name in ("final_holdout_test.csv", "answers.csv"):
         write(name, frame[:99].to_csv(index=False))
+    write("plays.csv", frame.rename(columns={"rating": "plays"}).to_csv(index=False))
+    write("in-stock.txt", "\n".join(frame.item.unique()[:20]))
     write("export.csv", "Name,Year,Rating\nToy Story,1995,5\nAlien,1979,4\n")
     write("pairs.csv", frame[["user", "item"]][:9].to_csv(index=False))
     write(
