@@ -1,7 +1,8 @@
 """From genres and ids, as a user gives them, to the rules of a list."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from numbers import Real
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -28,11 +29,13 @@ def list_rules(
     """`genre`, `only` and `exclude` each take one value or several. All of them must hold."""
     check_length(n)
     check_diversity(diversity)
-    masks = [_of_genre(catalog, name) for name in ([] if genre is None else one_or_more(genre))]
+    masks = [
+        _of_genre(catalog, name) for name in ([] if genre is None else one_or_more(genre, "genre"))
+    ]
     if only is not None:
-        masks.append(_of_ids(catalog, one_or_more(only), "only"))
+        masks.append(_of_ids(catalog, only, "only"))
     if exclude is not None:
-        masks.append(~_of_ids(catalog, one_or_more(exclude), "exclude"))
+        masks.append(~_of_ids(catalog, exclude, "exclude"))
     allowed = np.logical_and.reduce(masks) if masks else None
     return ListRules(n, allowed, bool(include_seen), float(diversity))
 
@@ -43,8 +46,10 @@ def check_diversity(diversity: Any) -> None:
         raise RecsysError(f"{Option('diversity', diversity)} is out of range. Use 0 to 1.")
 
 
-def one_or_more(values: Any) -> list[Any]:
-    """One value, or the entries of a list, an array or a column."""
+def one_or_more(values: Any, option: str) -> list[Any]:
+    """One value, or the entries of a list, an array or a column. A table would be misread."""
+    if isinstance(values, Mapping | Path) or getattr(values, "shape", ())[1:] not in ((), (1,)):
+        raise RecsysError(f"{option} takes a list or one column, not a {type(values).__name__}.")
     if isinstance(values, str | bytes) or not isinstance(values, Iterable):
         return [values]
     return list(np.asarray(values).ravel().tolist() if hasattr(values, "shape") else values)
@@ -58,13 +63,13 @@ def _of_genre(catalog: Catalog, genre: str) -> Array:
     return np.bincount(tagged, minlength=len(catalog.titles)) > 0
 
 
-def _of_ids(catalog: Catalog, given: list[Any], option: str) -> Array:
+def _of_ids(catalog: Catalog, given: Any, option: str) -> Array:
     """A stock list may well name items that the model has not met, but hardly those alone."""
-    labels = list(filter(None, dict.fromkeys(map(cell_text, given))))
+    labels = list(filter(None, dict.fromkeys(map(cell_text, one_or_more(given, option)))))
     index = catalog.items.locate(labels)
     if len(strangers := np.flatnonzero(index == catalog.items.unknown)):
         example = f"such as {quoted(labels[strangers[0]])}"
-        if len(strangers) == len(labels) and option == "only":
+        if len(strangers) == len(labels) and (option == "only" or isinstance(given, str)):
             raise RecsysError(f"{Option(option)}: no id is an item's, {example}. Give items' ids.")
         log.warning("%s: %s not known, %s", Option(option), plural(len(strangers), "id"), example)
     mask = np.zeros(len(catalog.titles), bool)

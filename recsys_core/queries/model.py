@@ -94,12 +94,12 @@ class Model(FittedModel):
             raise RecsysError("rated takes a Dataset. Give rated=recsys_core.load(path).")
         elif user is ... or user is None:
             person = Person()
-        elif len(users := filters.one_or_more(user)) == 1:
+        elif len(users := filters.one_or_more(user, "user")) == 1:
             person = Person.of_user(self, *users)
         else:
             raise RecsysError(f"{Option('history')} is one person's. Give one user, or none.")
         return person.followed_by(
-            self, self.titles, filters.one_or_more([] if history is None else history)
+            self, self.titles, filters.one_or_more([] if history is None else history, "history")
         )
 
     def similar(self, title: Any, n: int = 10) -> "pd.DataFrame":

@@ -91,7 +91,7 @@ def _batch(
         "user": [user for user, length in lengths for _ in range(length)],
         "item": [labels[item] for item in flat],
         "title": [titles[item] for item in flat],
-        "score": scores[listed].astype(float).round(6).tolist(),
+        "score": _rounded(scores[listed].astype(float)),
     }
     if because is not None:
         causes = because[listed]
@@ -100,3 +100,11 @@ def _batch(
         }
         batch["because"] = [[names[at] for at in own if at >= 0] for own in causes.tolist()]
     return batch
+
+
+def _rounded(scores: Array) -> list[float]:
+    """To six places, or to twelve where that would leave nothing, as far down a filled list."""
+    rounded = scores.round(6)
+    return list(
+        (rounded if rounded.all() else np.where(rounded, rounded, scores.round(12))).tolist()
+    )

@@ -16,6 +16,8 @@ COLUMNS = ["item", "title", "score"]
 
 def check_length(n: int) -> None:
     """Refuse a list of no items."""
+    if not isinstance(n, int | np.integer):
+        raise RecsysError(f"{Option('n', n)} is no count of items. Use a whole number.")
     if n < 1:
         raise RecsysError(f"{Option('n', n)} asks for nothing. Use 1 or more.")
 
