@@ -21,7 +21,7 @@ def keep_best(value: float, which: int, best: Array, chosen: Array, held: int) -
 
 
 @kernel
-def partition(keys: Array, count: int, best: int) -> None:
+def partition(keys: Array, count: int | np.int64, best: int | np.int64) -> None:
     """Move the `best` largest of the first `count` keys to the front, their least last."""
     low, high, wanted = 0, count - 1, best - 1
     while low < high:

@@ -56,7 +56,7 @@ class Ease(Predictor):
 
     def memory(self, train: Dataset) -> float:
         products = regressions.PRODUCTS_FOR_A_NEIGHBOUR * self.neighbours
-        sparse = 16 * int(np.count_nonzero(train.item_counts)) * products
+        sparse = 10 * int(np.count_nonzero(train.item_counts)) * products
         return float(36 * len(train) + 6 * len(self._exact_items(train)) ** 2 + sparse)
 
     def _exact_items(self, train: Dataset) -> Array:

@@ -58,7 +58,15 @@ def largest_products(left: Rows, right: Rows, scale: Array, keep: int, leading: 
     """
     work = partial(_largest_of_span, left, right, scale.astype(np.float32), keep, leading)
     tasks = list(spans(len(left), ROWS_IN_A_TASK))
-    return Rows.stacked(list(track(spread(work, tasks), "Finding neighbours", len(tasks))))
+    # Joining the parts at the end would double the memory. Room that stays unused costs none.
+    size = len(left) * min(keep, len(scale))
+    index, value = np.empty(size, np.int32), np.empty(size, np.float32)
+    counts, used = [], 0
+    for part in track(spread(work, tasks), "Finding neighbours", len(tasks)):
+        room = slice(used, used := used + len(part.index))
+        index[room], value[room] = part.index, part.value
+        counts.append(part.counts)
+    return Rows(starts(np.concatenate(counts)), index[:used], value[:used])
 
 
 def _largest_of_span(
