@@ -21,6 +21,8 @@ class Histories(Rows):
     """For each person, the items that will not be listed, whatever their scores."""
     allowed: Array | None = None
     """A mask of the items that may be listed at all, or None for any."""
+    include_seen: bool = False
+    """Whether a history's own items may be listed."""
 
     @cached_property
     def steps_back(self) -> Array:
@@ -48,7 +50,7 @@ class Histories(Rows):
     def _entries(self, start: Array, at: Array) -> "Histories":
         time = None if self.time is None else self.time[at]
         columns = start, self.index[at], self.value[at], self.interest[at], time
-        return Histories(*columns, self.barred, self.allowed)
+        return Histories(*columns, self.barred, self.allowed, self.include_seen)
 
     def likes(self) -> Rows:
         """The entries of positive interest, with that as their value."""

@@ -59,7 +59,7 @@ def top_items(
 ) -> tuple[Array, Array]:
     """The same for a batch of histories: those of these `users`, or else of new people."""
     ranker, pool = ranker_of(model), max(_POOL, _POOL_FOR_EACH * rules.n)
-    histories = as_asked(histories, rules)
+    histories = _as_asked(histories, rules)
     reordered = rules.diversity or ranker is not model
     items, scores = _ranked(ranker, histories, pool if reordered else rules.n)
     if ranker is not model:
@@ -71,12 +71,12 @@ def top_items(
     return items[:, : rules.n], scores[:, : rules.n]
 
 
-def as_asked(histories: Histories, rules: ListRules) -> Histories:
+def _as_asked(histories: Histories, rules: ListRules) -> Histories:
     """The histories, telling the ranker what the rules leave it to choose from."""
     if rules.allowed is None and not rules.include_seen:
         return histories
     barred = () if rules.include_seen else histories.barred
-    return replace(histories, allowed=rules.allowed, barred=barred)
+    return replace(histories, allowed=rules.allowed, barred=barred, include_seen=rules.include_seen)
 
 
 def _in_order(items: Array, scores: Array, order: Array) -> tuple[Array, Array]:
@@ -86,6 +86,9 @@ def _in_order(items: Array, scores: Array, order: Array) -> tuple[Array, Array]:
 def _ranked(ranker: FittedModel, histories: Histories, n: int) -> tuple[Array, Array]:
     """Equal scores go by popularity, which so fills up every list."""
     histories.bar(scores := ranker.score_items(histories))
+    if histories.include_seen:  # a repeat of a dislike comes last
+        disliked = histories.where(histories.interest < 0)
+        scores[disliked.row, disliked.index] = scores.min(axis=1)[disliked.row] + disliked.interest
     items, best = ranker.fill_order.best(scores, n, histories.allowed)
     if not best.all():
         best = np.where(best == 0, ranker.fill_order.filled(best, items), best)

@@ -52,16 +52,18 @@ def strongest(ranker: FittedModel, histories: Histories, items: Array) -> Array:
 
 def score_parts(ranker: FittedModel, history: Histories, item: int) -> list[Part]:
     """Terms that add up to one item's score for one history."""
+    if any(item in rows.index for rows in history.barred):
+        history = replace(history, barred=(), include_seen=True)
     scores, predictor = ranker.score_items(history), ranker.predictor
     if not (score := float(scores[0, item])):
         history.bar(scores)
         filled = ranker.fill_order.filled(scores, np.array([[item]]))
         return [Part("popularity, as nothing in the history speaks for it", filled[0, 0])]
+    parts = []
     if isinstance(predictor, ExplainsScore):
         with calling(predictor):
             parts = predictor.explain_score(ranker.state, history, item)
-    else:
-        parts = _by_entry(ranker, history, item)
+    parts = parts or _by_entry(ranker, history, item)
     rest = score - sum(part.value for part in parts)
     if parts and abs(rest) <= 1e-5 * sum(abs(part.value) for part in parts):  # only rounding
         return [replace(parts[0], value=parts[0].value + rest), *parts[1:]]

@@ -44,7 +44,7 @@ class ExplainsScore(Protocol):
     """A ranker whose score has other parts than the entries of a history."""
 
     def explain_score(self, state: Any, history: Histories, item: int) -> list[Part]:
-        """Parts that add up to one item's score for one history."""
+        """Parts that add up to one item's score for one history, or none to use its entries."""
 
 
 @runtime_checkable

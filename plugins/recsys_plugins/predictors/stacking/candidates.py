@@ -22,6 +22,7 @@ from recsys_plugins.predictors.stacking import likeness
 DISLIKES, MIXTURE = "nearness to dislikes", "the members together"
 _RECENT, _FADING = 10, np.float32(0.7)
 _LEADING = 20  # candidates that stand in for a history, to reach items two steps from it
+_SHARPNESS = 3  # so that an item twice as near to a dislike keeps about a sixth of its score
 _Column = tuple[str, Array]
 
 
@@ -37,6 +38,8 @@ class Candidates:
     """What each input is about."""
     mixture: Array
     """For every item: the sum of the members' scores, each over the person's best."""
+    welcome: Array
+    """For each candidate: 1, or less if it is nearer to a dislike than to anything liked."""
 
 
 @dataclass(frozen=True)
@@ -91,16 +94,21 @@ class Proposers:
     def propose(self, histories: Histories, count: int) -> Candidates:
         """Each person's best `count` items by the mixture, of those that may be listed.
 
-        Members see likes alone, so that no dislike can speak for an item, whatever trees learn.
+        Members see likes alone: trees would learn that whoever disliked a film watches its sequel.
         """
         liked = histories.where(histories.interest > 0)
         mixture, said = np.zeros((len(histories), len(self.items)), np.float32), []
+        known = liked.row, liked.index
         for view in self._views(liked):
             for member in self.members:
-                histories.bar(scores := member.score_items(view), 0)
+                scores = member.score_items(view)
+                # A dislike still counts as the best, or it would lift the items just below it.
+                if not histories.include_seen:
+                    scores[known] = 0
                 best = scores.max(axis=1, keepdims=True).clip(1e-20)
                 _add_scaled(scores, 1 / best[:, 0], mixture)
                 said.append((member.predictor.spec, scores, best))
+        histories.bar(mixture, 0)
         rank, by_rank = self._order
         if histories.allowed is not None:
             rank = np.where(histories.allowed, rank, np.int32(-1))
@@ -113,12 +121,18 @@ class Proposers:
             (name, raw / own[2]) for (name, raw), own in zip(columns[1:], said, strict=True)
         ]
         columns += [*self._nearness(liked, items, mixed), *self._facts(liked, items)]
+        welcome = np.ones(items.shape, np.float32)
         if self.graded:
-            columns += self._tastes(histories, liked, items)
+            columns += self._favourites(liked, items)
+            disliked = replace(histories, interest=-histories.interest).likes()
+            total, closest, _ = likeness.nearness(disliked, self.nearest["users"], items)
+            columns += [(DISLIKES, total), (DISLIKES, closest)]
+            if len(disliked.index):
+                welcome = self._welcome(liked.likes(), disliked, items)
         inputs = np.empty((*items.shape, len(columns)), np.float32)
         for number, (_, column) in enumerate(columns):
             inputs[..., number] = column
-        return Candidates(items, inputs, [label for label, _ in columns], mixture)
+        return Candidates(items, inputs, [label for label, _ in columns], mixture, welcome)
 
     def _views(self, liked: Histories) -> Iterator[Histories]:
         """The whole history; with times, also its faded recent part and its last items."""
@@ -148,19 +162,24 @@ class Proposers:
         yield from (("popularity and record", facts[..., at]) for at in range(facts.shape[2]))
         yield from (("the kind of history", own) for own in (facts[..., 0] - usual, usual, length))
 
-    def _tastes(self, histories: Histories, liked: Histories, items: Array) -> Iterator[_Column]:
-        """Nearness to what the person liked more than usual, and to what they disliked."""
+    def _favourites(self, liked: Histories, items: Array) -> Iterator[_Column]:
+        """Nearness to what the person liked more than usual."""
         usual = np.bincount(liked.row, liked.interest, len(liked)) / liked.counts.clip(1)
         beyond = Rows(
             liked.start, liked.index, (liked.interest - usual[liked.row]).astype(np.float32)
         )
-        disliked = replace(histories, interest=-histories.interest).likes()
         total, closest, count = likeness.nearness(beyond, self.nearest["users"], items)
-        favourites = total, closest, total / (count + 1), usual[:, None]
-        yield from (("nearness to favourites", own) for own in favourites)
-        yield from (
-            (DISLIKES, own) for own in likeness.nearness(disliked, self.nearest["users"], items)[:2]
+        own = total, closest, total / (count + 1), usual[:, None]
+        yield from (("nearness to favourites", column) for column in own)
+
+    def _welcome(self, liked: Rows, disliked: Rows, items: Array) -> Array:
+        like, dislike = (
+            likeness.nearness(
+                replace(own, value=np.ones_like(own.value)), self.nearest["users"], items
+            )[1]
+            for own in (liked, disliked)
         )
+        return np.asarray(((like + 0.05) / (np.maximum(like, dislike) + 0.05)) ** _SHARPNESS)
 
 
 def _over_best(values: Array) -> Array:

@@ -57,9 +57,8 @@ class State:
         return None if self.forest or self.leader is None else self.proposers.members[self.leader]
 
     def ordering(self, inputs: Array) -> Array:
-        """The score of each candidate, which is above 0."""
-        if not self.forest:
-            return inputs[..., 0]
+        """The trees' score of each candidate, which is above 0."""
+        assert self.forest is not None
         odds = self.forest.predict(inputs.reshape(-1, inputs.shape[-1])).reshape(inputs.shape[:-1])
         return np.asarray(1 / (1 + np.exp(-odds)))
 
@@ -164,13 +163,14 @@ class Cascade(Predictor):
     def _scores(self, state: State, histories: Histories, found: Candidates) -> Array:
         """The candidates by the trees, and below them all other items by the mixture."""
         scores, listed = found.mixture, found.items >= 0
-        if state.forest:
-            ordered = state.ordering(found.inputs)
+        by_trees = _by_trees(state, histories)
+        if by_trees:
+            ordered = state.ordering(found.inputs) * found.welcome
             least, most = ordered.min(axis=1), found.inputs[:, 0, 0].clip(1e-20)
             scores *= np.minimum(least / most / 2, 1).astype(np.float32)[:, None]
             scores[np.nonzero(listed)[0], found.items[listed]] = ordered[listed]
         # Without trees or without likes, nothing else keeps the neighbours of a dislike down.
-        rows = np.flatnonzero(~listed[:, 0]) if state.forest else np.arange(len(scores))
+        rows = np.flatnonzero(~listed[:, 0]) if by_trees else np.arange(len(scores))
         if len(rows) and (own := histories.take(rows)).interest.min(initial=0) < 0:
             dislikes = Rows(own.start, own.index, own.interest.clip(max=0))
             scores[rows] += dense_product(
@@ -179,26 +179,32 @@ class Cascade(Predictor):
         return scores
 
     def contributions(self, state: State, history: Histories, items: Array) -> Array:
-        """The members' own, each over the person's best, as in the mixture."""
+        """Each score, shared out as the members share out theirs."""
         added = np.zeros((len(history.index), len(items)))
         for member in [state.alone] if state.alone else state.proposers.members:
             history.bar(scores := member.score_items(history), 0)
             added += contributions(member, history, items) / max(scores.max(), 1e-20)
-        return added
+        total = added.sum(axis=0)
+        score = self.score_items(state, history)[0, items].clip(0)
+        return np.asarray(added * score / np.where(total > 0, total, np.inf))
 
     def explain_score(self, state: State, history: Histories, item: int) -> list[Part]:
         """A part is how far the score moves as its inputs change from a middling candidate's."""
         found = state.proposers.propose(history, self.candidates)
-        if not state.forest or item not in found.items:
-            name = state.alone.predictor.spec if state.alone else MIXTURE
-            return [Part(name, self.score_items(state, history)[0, item])]
+        if not _by_trees(state, history) or item not in found.items:
+            return []
         inputs, groups = found.inputs[0, found.items[0] >= 0], list(dict.fromkeys(found.labels))
         groups = [*groups[1:], groups[0]]  # the mixture would take the credit of its members
         order = np.array([groups.index(label) for label in found.labels])
         changed = order < np.arange(len(groups) + 1)[:, None]
-        own = inputs[found.items[0].tolist().index(item)]
-        scores = state.ordering(np.where(changed, own, np.median(inputs, axis=0)))
-        parts = map(Part, ["a middling candidate", *groups], np.diff(scores, prepend=0))
+        at = found.items[0].tolist().index(item)
+        scores = state.ordering(np.where(changed, inputs[at], np.median(inputs, axis=0)))
+        scores = np.append(scores, scores[-1] * found.welcome[0, at])
+        parts = map(
+            Part,
+            ["a middling candidate", *groups, "being nearest to a dislike"],
+            np.diff(scores, prepend=0),
+        )
         return [part for part in parts if part.value]
 
     def summary(self, state: State) -> dict[str, float | str]:
@@ -206,6 +212,11 @@ class Cascade(Predictor):
         order = "trees" if state.forest else state.alone.predictor.spec if state.alone else MIXTURE
         trees = len(state.forest.roots) if state.forest else 0
         return {"members": members, "ordered by": order, "trees": trees}
+
+
+def _by_trees(state: State, histories: Histories) -> bool:
+    """The trees have only learnt to find new items, so the mixture orders a list with repeats."""
+    return state.forest is not None and not histories.include_seen
 
 
 def _spelt(member: Predictor) -> str:
