@@ -32,6 +32,8 @@ def main() -> None:
                     seconds.append(time.perf_counter() - start)
                 cells.append(f"{1000 * statistics.median(seconds):.2f} ms")
             row(f"`{spec}`", *cells)
+    for spec in "ease:block=4", "cascade":  # compiles the kernels
+        bench.recsys("build", "-p", spec)
     header("`recsys build`", "Events", "Users", "Items", "Time and memory")
     for spec, *shape in FITS:
         if bench.wants(f"{spec} {shape[0]}."):

@@ -77,6 +77,19 @@ def test_accuracy_on_movielens_1m(real):
     assert recsys_core.evaluate(real / "ml-1m-undated", "ease", "ndcg").ndcg[0] >= 0.315
 
 
+@pytest.mark.parametrize(
+    ("name", "spec", "least"),
+    [
+        ("lastfm", "ease", 0.210),
+        ("lastfm", "ials", 0.210),
+        ("book-crossing", "ease", 0.053),
+        ("beauty", "ease", 0.044),
+    ],
+)
+def test_lists_on_real_data(real, name, spec, least):
+    assert recsys_core.evaluate(real / name, spec, "ndcg").ndcg[0] >= least
+
+
 def test_the_course_lab(real):
     spec = "knn:by=item,similarity=cosine,center=none,min_k=5"
     assert recsys_core.evaluate(real / "courses", spec, split="random:0.3").rmse[0] <= 0.2082

@@ -213,3 +213,46 @@ def test_bad_requests_are_refused(cli, plays, write):
     assert recommend("--all", "--output", plays, "--force").refused("also an input")
     with pytest.raises(RecsysError, match="0 to 1"):
         recsys_core.fit(plays, "popular").recommend(diversity=float("nan"))
+
+
+def test_numeric_ids_are_never_taken_from_the_wrong_column(cli, write):
+    events = generated_log().assign(item=lambda table: table.item.str[1:])
+    common = "recommend", "-d", write("n.csv", events.to_csv(index=False)), "--user", "x", "--json"
+    for text in (
+        '"","x"\n"1",21\n"2",10\n',
+        "qty,item\n1,21\n2,10\n",
+        "[21, 10]",
+        '[\n "21",\n "10"\n]',
+    ):
+        listed = cli(*common, "--only", write("ids.csv", text)).rows
+        assert {row["item"] for row in listed} == {"10", "21"}
+    for text in "code,qty\n30,5\n31,7\n99999,3\n", "21,10\n20,22\n":
+        assert cli(*common, "--exclude", write("ids.csv", text)).refused("several columns")
+
+
+def test_tables_and_mappings_are_not_taken_for_lists_of_items():
+    model, table = (
+        recsys_core.fit(generated_log(), "popular"),
+        pd.DataFrame({"item": ["i1"], "stock": [2]}),
+    )
+    for given in {"only": table}, {"history": {"i1": 1}}, {"exclude": "ids.txt"}, {"n": 2.0}:
+        with pytest.raises(RecsysError, match=next(iter(given))):
+            model.recommend("u1", **given)
+    assert model.recommend("nobody", only=table[["item"]]).item.tolist() == ["i1"]
+
+
+@pytest.mark.parametrize("spec", ["ease", "ials", "cascade"])
+def test_with_repeats_staples_come_first_and_dislikes_last(sagas, spec):
+    model = recsys_core.fit(sagas, spec)
+    liked = {f"s3p{part}": 5 for part in (1, 2, 3)}
+    listed = model.recommend(ratings=liked | {"s7p1": 1}, n=99, include_seen=True).item.tolist()
+    assert (set(listed[:3]), listed[-1]) == (set(liked), "s7p1")
+
+
+def test_a_dislike_lowers_a_sequel_that_a_like_proposes(sagas):
+    model = recsys_core.fit(sagas, "cascade")
+    before, after = (
+        model.recommend(ratings={"s1p1": 5} | more, n=99).set_index("item").score
+        for more in ({}, {"s3p1": 1})
+    )
+    assert after["s3p2"] < before["s3p2"]

@@ -26,13 +26,13 @@ def test_a_released_model_file_opens_whole_and_predicts_the_same(path):
     if saved["predictions"]:
         np.testing.assert_allclose(model.predict(*saved["pairs"]), saved["predictions"], atol=1e-5)
     listed = model.recommend(user := saved["pairs"][0][0], 3)
-    if not (model.predictor.is_ranker() or "from_ranker" in saved):
-        # These lists were saved as ratings discounted by counts, which the file must still give.
+    if not model.predictor.is_ranker():
+        # Older lists were saved as ratings discounted by counts, which the file must still give.
         items = [model.catalog.items.labels[model.titles.find(own)] for own in saved["titles"]]
         counts, low = model.item_counts[model.catalog.items.index(items)], model.scale.low
-        scores = low + (model.predict(user, items) - low) * counts / (counts + 10)
+        scores = low + (model.predict([user] * len(items), items) - low) * counts / (counts + 10)
         np.testing.assert_allclose(scores, saved["scores"], atol=1e-4)
-        assert len(listed) == len(saved["titles"])
+        assert len(listed) == 3
         return
     assert listed.title.tolist() == saved["titles"]
     np.testing.assert_allclose(listed.score, saved["scores"], atol=1e-4)

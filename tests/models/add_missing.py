@@ -36,8 +36,9 @@ for name in (predictors := recsys_core.Registry().predictors):
         model.save(path)
         users, items = [*ratings.user[:5], "nobody"], ["nothing", *ratings.item[2:7]]
         pairs = [users, items, ratings.time[:6].tolist()]
-        listed = model.recommend(users[0], 3)
-        saved = {"pairs": pairs, "from_ranker": True}
+        # The ranker behind a list from ratings is not in the file.
+        listed = model.recommend(users[0] if model.predictor.is_ranker() else [], 3)
+        saved = {"pairs": pairs}
         saved["predictions"] = model.predict(*pairs).tolist() if model.gives_ratings else None
         saved |= {"titles": listed.title.tolist(), "scores": listed.score.tolist()}
         path.with_suffix(".json").write_text(json.dumps(saved) + "\n")
