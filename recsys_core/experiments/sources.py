@@ -178,7 +178,7 @@ def frame_table(frame: Any, name: str) -> "Table":
 def table_digest(table: "Table") -> str:
     """A key for the content of a table in memory, however it comes to be read."""
     cells = [[own.distinct.to_pylist(), own.codes] for part in table.coded() for own in part]
-    return value_digest([table.header, table.unrated_are_seen, cells])
+    return value_digest([table.header, table.has_cells, cells])
 
 
 def _side_tables(options: Options) -> "tuple[Source, dict[str, Table]]":

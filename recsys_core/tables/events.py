@@ -24,7 +24,7 @@ def table_events(table: Table, options: ReadOptions) -> Dataset:
 
 def gather_events(table: Table, roles: Roles, options: ReadOptions, more: list[int]) -> Gathered:
     """Every row; but of a sheet or a matrix, only the cells that say that something happened."""
-    if table.unrated_are_seen or table.width < 3:
+    if not table.has_cells:
         return gather(table, roles, options.dates, more)
     cells = {} if "weight" in roles else {"rating": Field((2,), "the cells")}
     read = gather(table, roles | cells, options.dates)

@@ -48,15 +48,14 @@ class Table:
     codes: Sequence[float] = ()
     """The numbers that mean "not rated" in the format."""
     unrated_are_seen: bool = True
-    """False where every pair has a cell, so that one without a rating says nothing.
-
-    The cells are then the third column.
-    """
+    """False where every pair has a cell, so that one without a rating says nothing."""
     remarks: Sequence[str] = ()
     encoding: Callable[[], str | None] = lambda: None
     """Once the rows are read: that of their text, unless it is UTF-8."""
     head: Callable[[], TablePart] | None = None
     """The first rows, if they can be had for less than the first part."""
+    sparse: bool = False
+    """Whether it has the stored entries of a sparse matrix."""
 
     @classmethod
     def of(cls, data: Any, name: object) -> "Table":
@@ -65,7 +64,7 @@ class Table:
         if hasattr(data, "tocoo"):
             data = data.tocsr().tocoo()  # which adds up repeated entries, as SciPy means them
             cells = pa.table({"user": data.row, "item": data.col, "value": data.data})
-            return replace(cls.of(cells, name), unrated_are_seen=False)
+            return replace(cls.of(cells, name), sparse=True)
         if hasattr(data, "iloc"):
             data = with_index(data)
             header, count, cut = list(map(str, data.columns)), len(data), partial(_of_frame, data)
@@ -79,6 +78,11 @@ class Table:
         parts = [_Batch(str(name), rows, partial(cut, rows)) for rows in spans(count, _BATCH_ROWS)]
         head = _Batch(str(name), first := slice(0, min(count, _FIRST_ROWS)), partial(cut, first))
         return cls(str(name), header, len(header), lambda: iter(parts), count, head=lambda: head)
+
+    @property
+    def has_cells(self) -> bool:
+        """Whether its third column holds a sheet's or a matrix's cells, where 0 is no event."""
+        return self.width >= 3 and (self.sparse or not self.unrated_are_seen)
 
     @property
     def has_names(self) -> bool:

@@ -5,6 +5,7 @@ import io
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import sparse
 
 import recsys_core
 from recsys_core import RecsysError
@@ -256,3 +257,9 @@ def test_a_dislike_lowers_a_sequel_that_a_like_proposes(sagas):
         for more in ({}, {"s3p1": 1})
     )
     assert after["s3p2"] < before["s3p2"]
+
+
+def test_a_code_in_a_sparse_matrix_is_an_item_that_was_seen():
+    matrix = sparse.csr_array([[5, -1, 0], [4, 3, 2]])
+    model = recsys_core.fit(recsys_core.load(matrix, missing=-1), "ease")
+    assert model.recommend(0).item.tolist() == ["2"]
