@@ -89,6 +89,7 @@ def practise(
         batches = [users[span] for span in people_spans(len(users), train.n_items)]
         work = partial(_lists, proposers, rest.histories(), hidden, np.sort(hidden.keys), count)
         parts += track(thread_map(work, batches), "Proposing candidates", len(batches))
+        del rest, models, proposers, work  # or they would stay in memory beside the next fold's
     return Practice.joined(parts) if parts else None
 
 
