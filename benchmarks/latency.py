@@ -97,7 +97,10 @@ def calls(
         "model.save": lambda: model.save(saved),
         "load_model": lambda: recsys_core.load_model(saved),
     }
-    return ((name, best_time(step)) for name, step in steps.items())
+    start = time.perf_counter()
+    model.recommend(user)
+    yield "model.recommend, first, with the fit of ease", time.perf_counter() - start
+    yield from ((name, best_time(step)) for name, step in steps.items())
 
 
 def compilation(bench: Bench) -> None:
