@@ -55,6 +55,7 @@ from .plugins.contracts import TopLists as TopLists
 from .plugins.hooks import Lazy as Lazy
 from .plugins.hooks import hookimpl as hookimpl
 from .plugins.registry import Registry as Registry
+from .plugins.specs import spell as spell
 from .queries.model import Model as Model
 from .queries.model import fit_model as fit_model
 from .running.probes import probe_table as probe_table

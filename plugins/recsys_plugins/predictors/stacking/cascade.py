@@ -18,6 +18,7 @@ from recsys_core import (
     contributions,
     fit_model,
     option,
+    spell,
 )
 from recsys_plugins.predictors.rankers.products import dense_product
 from recsys_plugins.predictors.stacking import likeness
@@ -90,7 +91,7 @@ class Cascade(Predictor):
 
     def _suited(self, train: Dataset) -> list[Predictor]:
         """A member that the user named may refuse the data. A default one is only left out."""
-        named, suited = "+".join(map(_spelt, self.members)) != _MEMBERS, []
+        named, suited = spell(self.members) != _MEMBERS, []
         for member in self.members:
             with suppress(*([] if named else [RecsysError])):
                 member.check(train)
@@ -208,7 +209,7 @@ class Cascade(Predictor):
         return [part for part in parts if part.value]
 
     def summary(self, state: State) -> dict[str, float | str]:
-        members = "+".join(_spelt(member.predictor) for member in state.proposers.members)
+        members = spell([member.predictor for member in state.proposers.members])
         order = "trees" if state.forest else state.alone.predictor.spec if state.alone else MIXTURE
         trees = len(state.forest.roots) if state.forest else 0
         return {"members": members, "ordered by": order, "trees": trees}
@@ -217,8 +218,3 @@ class Cascade(Predictor):
 def _by_trees(state: State, histories: Histories) -> bool:
     """The trees have only learnt to find new items, so the mixture orders a list with repeats."""
     return state.forest is not None and not histories.include_seen
-
-
-def _spelt(member: Predictor) -> str:
-    name, _, options = member.spec.partition(":")
-    return f"{name}[{options}]" if options else name
