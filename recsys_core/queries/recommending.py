@@ -29,7 +29,7 @@ def for_users(
     model: FittedModel, users: Any, rules: ListRules, *, why: bool = False, tasks: TaskMap = map
 ) -> Iterator[Batch]:
     """The lists of these users, or of all (`...`). There is always at least one batch."""
-    labels, index = find_users(model, users)
+    labels, index = _find_users(model, users)
     size = max(1, min(_USERS_IN_A_TASK, _ROWS_IN_A_TASK // min(rules.n, len(model.item_counts))))
     work = partial(_of_users, model, rules, why)
     if len(index) <= size and tasks is map:
@@ -51,7 +51,7 @@ def for_person(model: FittedModel, person: Person, rules: ListRules, *, why: boo
     )
 
 
-def find_users(model: FittedModel, users: Any) -> tuple[list[str], Array]:
+def _find_users(model: FittedModel, users: Any) -> tuple[list[str], Array]:
     """The id and the index of one user, of several or of all (`...`)."""
     ids, counts = model.catalog.users, model.user_counts
     if users is ...:
