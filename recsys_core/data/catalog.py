@@ -7,7 +7,7 @@ from itertools import repeat
 
 import numpy as np
 
-from recsys_core.data.arrays import Array
+from recsys_core.data.arrays import Array, pair_keys
 from recsys_core.data.ids import Ids
 from recsys_core.data.rows import Rows, starts
 from recsys_core.runtime.threads import cached_property
@@ -61,6 +61,20 @@ class Tags:
         start = np.pad(self.rows.start, (0, extra), "edge")
         return Tags(self.names, Rows(start, self.rows.index, self.rows.value))
 
+    def mixed(self, other: "Tags | None", keep: Array) -> "Tags":
+        """These labels on the rows in a mask, and the other's on the rest. Unused names go."""
+        sources = [(self, keep), (other, ~keep)] if other else [(self, keep)]
+        names = Ids(sorted({name for tags, _ in sources for name in tags.names}))
+        entries = []
+        for tags, wanted in sources:
+            row, label = tags.rows.row, names.locate(tags.names)[tags.rows.index]
+            entries.append(pair_keys(row, label)[wanted[row]])
+        keys = np.sort(np.concatenate(entries))
+        used, index = np.unique(keys.astype(np.int32), return_inverse=True)
+        start = starts(np.bincount(keys >> 32, minlength=len(keep)))
+        rows = Rows(start, index.astype(np.int32), np.ones(len(keys), np.float32))
+        return Tags(names.take(used), rows)
+
 
 @dataclass(frozen=True, eq=False)
 class Catalog:
@@ -111,6 +125,20 @@ class Catalog:
             genres=self.genres.padded(new),
             attributes=self.attributes.padded(users.unknown - self.users.unknown),
             features=self.features and self.features.padded(new),
+        )
+
+    def mixed(self, other: "Catalog", users: Array, items: Array) -> "Catalog":
+        """What this one says of the users and items in the masks, and the other of the rest."""
+        titles = zip(items.tolist(), self.titles, other.titles, strict=True)
+        features = self.features and self.features.mixed(other.features, items)
+        return Catalog(
+            self.users,
+            self.items,
+            titles=[own if keep else theirs for keep, own, theirs in titles],
+            years=np.where(items, self.years, other.years),
+            genres=self.genres.mixed(other.genres, items),
+            attributes=self.attributes.mixed(other.attributes, users),
+            features=features if features and features.names else None,
         )
 
     def title(self, item: int) -> str:

@@ -75,6 +75,8 @@ class Dataset:
     """Whether a log came with weights. Without them, each event has the weight 1."""
     earlier: Pairs = NO_PAIRS
     """In a log's `per_pair` form: the dated events before each pair's latest."""
+    side_catalog: Catalog | None = None
+    """If the rows themselves describe their ids: the catalogue that side tables alone give."""
 
     @classmethod
     def of_pairs(cls, pairs: Pairs, catalog: Catalog) -> "Dataset":

@@ -43,6 +43,19 @@ class Split:
         test = reindexed(events, log.catalog, [])
         return cls(log.select(~_may_be_among(log, test)), test)
 
+    def without_test_descriptions(self) -> "Split":
+        """Leave an id without a training row only what side tables say of it.
+
+        A title that stands on held-out rows alone would tell a fit that someone takes the item.
+        """
+        train = self.train
+        if train.side_catalog is None or not len(self.test):
+            return self
+        users, items = train.user_counts > 0, train.item_counts > 0
+        users[train.unrated.user] = items[train.unrated.item] = True
+        catalog = train.catalog.mixed(train.side_catalog.extended(train.catalog), users, items)
+        return Split(replace(train, catalog=catalog), self.test)
+
     def keeping_known(self) -> "Split":
         """Move test rows of users or items that training lacks back into training."""
         train, test = replace(self.train, catalog=self.test.catalog), self.test
@@ -77,6 +90,7 @@ def reindexed(ratings: Dataset, onto: Catalog, codes: list[float]) -> Dataset:
         item=catalog.items.locate(ratings.catalog.items.labels)[ratings.item],
         catalog=catalog,
         unrated=NO_PAIRS,
+        side_catalog=None,
     )
 
 

@@ -59,6 +59,7 @@ class Experiment:
             if not len(split.train):
                 noun = split.train.row_noun
                 raise RecsysError(f"the holdout leaves no {noun} to train on. Hold out fewer.")
+            split = split.without_test_descriptions()
             split = Split(without_rare(split.train, *self.min_ratings), split.test)
             self._latest = fold, split.keeping_known() if self.keep_known else split
         return self._latest[1]

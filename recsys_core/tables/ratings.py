@@ -40,14 +40,19 @@ def table_ratings(table: Table, options: ReadOptions, beside: Sequence[sides.Sid
         data = events.log_of(table, roles, read)
     id_names = {role: own_uses[roles[role].columns[0]].column for role in PAIR}
     sides.join(beside, read, id_names, features)
-    described = [column for side in beside for column in side.described]
-    described += embedded.describe(read, wanted, roles, own_uses)
+    of_sides = [column for side in beside for column in side.described]
+    of_rows = list(embedded.describe(read, wanted, roles, own_uses))
+    described = of_sides + of_rows
     all_uses = [*own_uses, *(use for side in beside for use in side.uses)]
     for name in set(features) - {
         names.plain(c.use.column) for c in described if c.role == "feature"
     }:
         raise unknown("feature", name, {use.column for use in all_uses if not use.role})
+    # Building a catalogue fills in its columns' uses, so a second one needs copies.
+    copies = [replace(column, use=replace(column.use)) for column in of_sides]
     catalog = build_catalog(data.catalog.users, data.catalog.items, described)
+    if any(column.use.role for column in of_rows):
+        data = replace(data, side_catalog=build_catalog(catalog.users, catalog.items, copies))
     notes = summary.with_sides(data.notes, own_uses, beside, read.items)
     return replace(data, catalog=catalog, notes=replace(notes, columns=all_uses))
 
