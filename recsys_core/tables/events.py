@@ -23,9 +23,9 @@ def table_events(table: Table, options: ReadOptions) -> Dataset:
 
 
 def gather_events(table: Table, roles: Roles, options: ReadOptions, more: list[int]) -> Gathered:
-    """Every row; but of a sheet or a matrix, only the cells that say that something happened."""
+    """Every row with a user; of a sheet or a matrix, the cells that say something happened."""
     if not table.has_cells:
-        return gather(table, roles, options.dates, more)
+        return gather(table, roles, options.dates, more, of_log=True)
     cells = {} if "weight" in roles else {"rating": Field((2,), "the cells")}
     read = gather(table, roles | cells, options.dates)
     values = read.weight if read.rating is None else read.rating
@@ -51,7 +51,7 @@ def log_of(table: Table, roles: Roles, read: Gathered) -> Dataset:
         has_weights=read.weight is not None,
     )
     empty = 0 if read.weight is None else int(np.isnan(read.weight).sum())
-    return replace(data, notes=summary.of_events(table, roles, data, empty))
+    return replace(data, notes=summary.of_events(table, roles, data, empty, read.skipped))
 
 
 def _codes_for_nothing(ratings: Array | None, options: ReadOptions) -> Array:

@@ -37,7 +37,7 @@ class Gathered:
     texts: dict[int, Coded]
     """The further columns that were asked for, by position."""
     skipped: int
-    """Rows with neither a rating nor a whole pair."""
+    """Rows with neither a rating nor a whole pair; of a log, those without a user."""
 
     @property
     def seconds(self) -> Array | None:
@@ -59,17 +59,26 @@ class Gathered:
         return Gathered(*ids, user, item, rating, weight, time, {}, self.skipped)
 
 
-def gather(table: Table, roles: Roles, dates: str | None, more: Sequence[int] = ()) -> Gathered:
-    """The columns that have these roles, and `more` as text, without the blank rows."""
+def gather(
+    table: Table, roles: Roles, dates: str | None, more: Sequence[int] = (), *, of_log: bool = False
+) -> Gathered:
+    """The columns that have these roles, and `more` as text, without the blank rows.
+
+    A log also loses its rows without a user, such as a shop's guests', which are in no history.
+    """
     roles = {role: field for role, field in roles.items() if role in OF_ROWS}
     pieces: list[dict[Any, Any]] = []
     count = skipped = 0
     with progress(f"Reading {Path(table.name).name}", table.size) as advance:
-        for piece in thread_map(lambda part: _read(part, table, roles, more), table.parts()):
+        for piece in thread_map(
+            lambda part: _read(part, table, roles, more, of_log), table.parts()
+        ):
             advance(piece.pop("size"))
             skipped += piece.pop("skipped")
             limits.check_rows(table.name, count := count + (rows := piece.pop("rows")))
             pieces += [piece] * bool(rows)
+    if not count and of_log and skipped:
+        raise RecsysError(f"{table.name}: the user is empty in every row. Fill it in.")
     if not count:
         raise RecsysError(f"{table.name}: no row has a rating or a pair. Name a file that has.")
 
@@ -125,7 +134,9 @@ def _cells(part: TablePart, wanted: Sequence[int]) -> dict[int, pa.Array]:
     return dict(zip(positions, part.columns(positions), strict=True))
 
 
-def _read(part: TablePart, table: Table, roles: Roles, more: Sequence[int]) -> dict[Any, Any]:
+def _read(
+    part: TablePart, table: Table, roles: Roles, more: Sequence[int], of_log: bool
+) -> dict[Any, Any]:
     """One part's columns, with codes of its own, and its counts."""
     cells = _cells(part, [*more, *(at for field in roles.values() for at in field.columns)])
     read: dict[Any, pa.Array] = {role: field.read(cells) for role, field in roles.items()}
@@ -144,7 +155,11 @@ def _read(part: TablePart, table: Table, roles: Roles, more: Sequence[int]) -> d
                 read["time"] = columns.take(read["time"], rows)
         piece["rating"] = columns.pooled(rating[keep] if len(empty) else rating)
     elif not (keep := ~Coded.of(read["user"]).blank()).all():
-        keep = ~columns.blank_rows(part.columns(range(table.width)))
+        filled = ~columns.blank_rows(part.columns(range(table.width)))
+        if of_log:
+            piece["skipped"] = int(np.count_nonzero(filled & ~keep))
+        else:
+            keep = filled
     if not keep.all():
         read = {key: columns.kept(column, keep) for key, column in read.items()}
     for key, column in read.items():

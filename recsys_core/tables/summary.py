@@ -35,9 +35,11 @@ def of_ratings(table: Table, roles: Roles, data: Dataset, levels: list[float], c
     return notes
 
 
-def of_events(table: Table, roles: Roles, data: Dataset, empty_weights: int) -> Notes:
+def of_events(table: Table, roles: Roles, data: Dataset, empty_weights: int, skipped: int) -> Notes:
     """The same for a log."""
     notes = _notes(table, roles, [_size(data), *_dates(data)], Notes(lines_above=table.lines_above))
+    if skipped:
+        notes.remarks.append(f"skipped {plural(skipped, 'row')} with an empty user")
     if empty_weights:
         notes.remarks.append(f"took an empty weight as 1, in {plural(empty_weights, 'row')}")
     return notes

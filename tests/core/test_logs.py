@@ -190,6 +190,23 @@ def test_a_weight_that_cannot_be_told_is_refused_with_its_line(cells, words):
         weights("hours", cells)
 
 
+@pytest.mark.parametrize("name", ["t.csv", "t.parquet"])
+def test_rows_without_a_user_are_skipped_and_counted(cli, name):
+    guest = LOG.index % 4 == 0
+    table = LOG.assign(user=LOG.user.mask(guest)).reindex(range(COUNT + 1))  # the last is blank
+    (table.to_csv if name == "t.csv" else table.to_parquet)(name, index=False)
+    assert loaded(name) == loaded(table) == as_rows(LOG[~guest])
+    assert rows(recsys_core.split(LOG, holdout=name)[1]) == as_rows(LOG[~guest])
+    for _ in ("cold", "warm"):
+        assert "skipped 100 rows with an empty user" in cli("inspect", "-d", name).err
+
+
+def test_a_log_needs_some_user_and_every_item(cli, write):
+    assert cli("inspect", "-d", write("a.csv", "user,item\n,1\n,2\n")).refused("user is empty")
+    text = "user,item\n,\n1,2\n2,\n"
+    assert cli("inspect", "-d", write("b.csv", text)).refused("line 4", "item is empty")
+
+
 def test_every_format_gives_the_same_log(write):
     LOG.to_parquet("t.parquet")
     write("t.json", json.dumps(LOG.to_dict("records")))
