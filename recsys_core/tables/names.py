@@ -71,6 +71,7 @@ _VERDICT = _set(
 )
 _OPINION = _set("like liked dislike disliked recommended thumb thumbs label feedback sentiment")
 _OPINION |= _set("satisfaction opinion preference verdict")
+_OPINION |= _set("love loved enjoyed favourite favorite favourited favorited upvote upvoted")
 _GRADING = _PROSE | _SUMMARY | _set("level class rank status category type likes")
 _KINDS_OF_EVENT = _set("event action behavior behaviour interaction")
 _DESCRIBING = _set(

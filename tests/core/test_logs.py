@@ -124,6 +124,20 @@ def test_unnamed_rival_scales_may_also_be_a_log(cli):
     assert cli("inspect", "-d", path).refused("rating=slot", "rating=reordered", "rating=none")
 
 
+@pytest.mark.parametrize("name", ["reordered", "is_gift", "interaction"])
+def test_a_lone_flag_is_refused_with_the_option_for_each_reading(cli, name):
+    path = saved(DATED.assign(**{name: STARS % 2}))
+    assert cli("inspect", "-d", path).refused(f"--columns rating={name}", "--columns rating=none")
+    assert loaded(path, columns="rating=none") == as_rows(DATED)
+    assert set(recsys_core.load(path, columns=f"rating={name}").rating) == {0, 1}
+
+
+@pytest.mark.parametrize("name", ["liked", "is_favorite", "rating", "label", "vote", None])
+def test_a_flag_that_is_named_as_a_liking_or_has_no_header_is_the_rating(name):
+    data = recsys_core.load(saved(PAIRS.assign(**{name or "x": STARS % 2}), header=bool(name)))
+    assert (data.is_log, set(data.rating)) == (False, {0, 1})
+
+
 def test_a_log_takes_no_scale():
     with pytest.raises(RecsysError, match="a log has no ratings"):
         recsys_core.load(LOG, scale="1:5")

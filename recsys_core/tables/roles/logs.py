@@ -4,6 +4,7 @@ from recsys_core.runtime.errors import Option, quoted
 from recsys_core.tables import names
 from recsys_core.tables.roles.choice import PAIR, Choice, UnclearColumns
 from recsys_core.tables.roles.evidence import FEWEST_ROWS, Values
+from recsys_core.tables.roles.ratings import is_unexplained_flag
 
 _MOST_GRADES = 11
 _DISLIKE = r"(?i)dislike[ds]?|thumbs?.?down|down.?vote[ds]?|negative|hated?|👎"
@@ -33,6 +34,8 @@ def _may_be_ratings(choice: Choice, at: int) -> bool:
         return False
     disliked = own.distinct <= _MOST_GRADES and own.share(_DISLIKE)
     if names.is_opinion(name) or disliked or (own.has_steps and names.could_be_grade(name)):
+        return True
+    if not names.is_nameless(name) and is_unexplained_flag(choice, at):
         return True
     if names.is_explained(name) or (own.distinct == 1 and own.filled >= FEWEST_ROWS):
         return False

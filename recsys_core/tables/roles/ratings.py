@@ -38,8 +38,17 @@ def take_scale(choice: Choice) -> None:
 
     if "rating" not in choice.settled:
         rivals = list(filter(fits, choice.free()))
+        if len(rivals) == 1 and is_unexplained_flag(choice, *rivals):
+            return
         guessed = not any(names.strength(choice.header[at], "rating") for at in rivals)
         choice.take("rating", choice.only("rating", rivals, "the only scale left", guessed))
+
+
+def is_unexplained_flag(choice: Choice, at: int) -> bool:
+    """Whether it is 0 and 1 under a name such as `is_gift`, which may or may not mean a like."""
+    if not _may_be_a_scale(choice, at) or names.is_opinion(choice.header[at]):
+        return False
+    return could_be_rating(choice, at) and set(choice.sample[at].levels.tolist()) <= {0, 1}
 
 
 def could_be_rating(choice: Choice, at: int) -> bool:
