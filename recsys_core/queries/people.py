@@ -136,11 +136,23 @@ def _row(ratings: dict[int, Any]) -> Rows:
 def _values(export: Dataset, model: FittedModel, name: object) -> Array:
     """In the model's terms. To a model of a log, an item rated low is one without interest."""
     if export.is_log:
-        return np.full(len(export), model.interest.liked)
+        return _of_weights(export, model)
     if model.is_log:
         liked = _on_scale(export.rating, _STARS, name) >= 3
         return np.asarray(liked * model.interest.liked)
     return _on_scale(export.rating, model.scale, name)
+
+
+def _of_weights(export: Dataset, model: FittedModel) -> Array:
+    """A log's weights, in which the person's usual one is a like unless the units are shared."""
+    weights, liked, own = export.rating, model.interest.liked, export.interest
+    if not model.interest.usual_amount:
+        # From the middle of the scale to its top, since few plays are no dislike.
+        return model.scale.clip(liked + (model.scale.high - liked) * (own(weights).clip(0, 2) - 1))
+    if not export.has_weights:  # each event counts as it does in `followed_by`
+        return weights * liked
+    same_units = model.scale.low <= own.liked <= model.scale.high
+    return weights if same_units else weights * (liked / own.liked)
 
 
 def _on_scale(ratings: Array, scale: Scale, name: object) -> Array:

@@ -143,6 +143,24 @@ def test_seen_items_make_a_new_person_or_add_to_a_user(cli, plays):
     assert not set(after) & set(generated_log().query("user == 'u1'").item)
 
 
+def test_a_users_own_log_as_an_export_gives_their_list():
+    model = recsys_core.fit(events := generated_log(), "ease")
+    listed = model.recommend(rated=recsys_core.load(events[events.user == "u1"]))
+    pd.testing.assert_frame_equal(listed.assign(user="u1"), model.recommend("u1"))
+
+
+@pytest.mark.parametrize("kind", ["ratings", "weights", "events"])
+@pytest.mark.parametrize("unit", [1, 60_000, None], ids=["plays", "milliseconds", "repeats"])
+def test_what_an_export_has_most_of_leads_its_list(sagas, kind, unit):
+    data = sagas.rename(columns={"rating": "plays"} if kind == "weights" else {})
+    model = recsys_core.fit(data.drop(columns="rating") if kind == "events" else data, "ease")
+    for most, least in ("s3", "s7"), ("s7", "s3"):
+        export = pd.DataFrame({"user": "me", "item": [f"{most}p1", f"{least}p1"]})
+        export = export.assign(plays=[40 * unit, unit]) if unit else export.loc[[0] * 40 + [1]]
+        listed = model.recommend(rated=recsys_core.load(export), n=4).item
+        assert listed.str[:2].tolist() == [most, most, least, least]
+
+
 def test_an_empty_addition_changes_no_list():
     model = recsys_core.fit(generated_log(), "next")
     pd.testing.assert_frame_equal(model.recommend("u1", history=[]), model.recommend("u1"))
