@@ -1,4 +1,4 @@
-"""Rows that come twice: a pair keeps its latest rating, and an event may be logged again."""
+"""Pairs that were rated again, and keep their latest rating."""
 
 from dataclasses import replace
 from functools import partial
@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from recsys_core.data.arrays import NO_TIME, Array, find
+from recsys_core.data.arrays import Array, find
 from recsys_core.data.dataset import Dataset
 from recsys_core.runtime.threads import thread_map
 
@@ -26,17 +26,6 @@ def without_duplicates(data: Dataset, time: Array | None) -> Dataset:
     keep = np.ones(len(data), bool)
     keep[superseded] = False
     return replace(data.select(keep), notes=replace(data.notes, duplicates=len(superseded)))
-
-
-def originals(keys: Array, time: Array) -> Array:
-    """For each event, the first row with its pair and its time. An undated event repeats none."""
-    order = np.lexsort((time, keys))
-    keys, time = keys[order], time[order]
-    is_first = np.ones(len(order), bool)
-    is_first[1:] = (keys[1:] != keys[:-1]) | (time[1:] != time[:-1]) | (time[1:] == NO_TIME)
-    first = np.empty_like(order)
-    first[order] = order[is_first][np.cumsum(is_first) - 1]
-    return first
 
 
 def _closed_spans(data: Dataset) -> list[slice]:

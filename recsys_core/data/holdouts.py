@@ -11,7 +11,7 @@ import numpy as np
 
 from recsys_core.data.arrays import NO_TIME, Array
 from recsys_core.data.dataset import Dataset
-from recsys_core.data.duplicates import originals
+from recsys_core.data.events import originals
 from recsys_core.data.rows import starts
 from recsys_core.data.splits import Split
 from recsys_core.runtime.errors import RecsysError, quoted, unknown

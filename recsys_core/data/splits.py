@@ -7,7 +7,7 @@ import numpy as np
 from recsys_core.data.arrays import NO_TIME, Array, find, pair_keys, spans, totals
 from recsys_core.data.catalog import Catalog
 from recsys_core.data.dataset import NO_PAIRS, Dataset, Pairs
-from recsys_core.data.duplicates import originals
+from recsys_core.data.events import originals
 from recsys_core.runtime.errors import Option, RecsysError
 from recsys_core.runtime.feedback import log, plural
 
