@@ -1,6 +1,7 @@
 """What is known of users and items, apart from their ratings."""
 
 import math
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import repeat
@@ -11,6 +12,9 @@ from recsys_core.data.arrays import Array, pair_keys
 from recsys_core.data.ids import Ids
 from recsys_core.data.rows import Rows, starts
 from recsys_core.runtime.threads import cached_property
+
+TITLE_YEARS = re.compile(r"\(\d{4}[-–\d]*\)")
+"""What dates a title: `(1995)`, or `(2008-2013)`."""
 
 
 @dataclass(frozen=True)

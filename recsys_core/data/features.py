@@ -6,10 +6,9 @@ from typing import Any
 import numpy as np
 
 from recsys_core.data.arrays import Array
-from recsys_core.data.catalog import Catalog, Tags
+from recsys_core.data.catalog import TITLE_YEARS, Catalog, Tags
 
 _WORD = re.compile(r"[^\W_]+")
-_DATING = re.compile(r"\(\d{4}[-–\d]*\)")
 # Chinese, Japanese and Thai have no spaces, so each pair of characters stands in for a word.
 _UNSPACED = re.compile(r"(?=([\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff]{2}))")
 _YEARS_IN_A_PERIOD = 5
@@ -38,7 +37,7 @@ def item_features(catalog: Catalog) -> Any:
 
 
 def _words(title: str) -> list[str]:
-    text = _DATING.sub("", title).casefold()
+    text = TITLE_YEARS.sub("", title).casefold()
     return _WORD.findall(text) + ([] if text.isascii() else _UNSPACED.findall(text))
 
 

@@ -9,7 +9,7 @@ from rapidfuzz import fuzz, process
 from rapidfuzz.distance import OSA
 
 from recsys_core.data.arrays import Array
-from recsys_core.data.catalog import Catalog
+from recsys_core.data.catalog import TITLE_YEARS, Catalog
 from recsys_core.data.ids import id_text
 from recsys_core.runtime.errors import RecsysError, quoted
 from recsys_core.runtime.feedback import log
@@ -19,7 +19,7 @@ _ARTICLES = "the|a|an|la|le|les|el|los|las|il|der|die|das|l"
 _LAST_ARTICLE = re.compile(rf", ({_ARTICLES})'?\s*(?=$|:)")
 _UNSAID = re.compile(r"^(teh|hte|an?) |\bthe |\b(part|episode|vol) (?=\d)")
 _JOINERS = re.compile(r"['’.]|(?<=\d),(?=\d)")
-_DATING = re.compile(r"\(\d{4}[-–\d]*\)|a\.k\.a\.")
+_DATING = re.compile(rf"{TITLE_YEARS.pattern}|a\.k\.a\.")
 _WORD = re.compile(r"[^\W_]+")
 _YEAR = re.compile(r"(.*\S)[\s,]+\(?((?:18|19|20|21)\d\d)\)?\s*")
 _NUMBERS = {
