@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from recsys_core.data.catalog import Catalog, Item
 from recsys_core.data.ids import Ids, clean_id
-from recsys_core.tables import names
+from recsys_core.tables import feature_names, names
 from recsys_core.tables.descriptions import (
     ITEM_ROLES,
     MAY_LEAK,
@@ -89,7 +89,7 @@ def _usable(columns: Sequence[Description]) -> Iterator[Description]:
             if names.is_summary(use.column):
                 use.reason = NAMED_LIKE_A_TOTAL
                 continue
-            if column.is_numeric and not names.is_known_code(use.column):
+            if column.is_numeric and not feature_names.is_known_code(use.column):
                 use.reason = MAY_LEAK
                 continue
         yield column

@@ -7,7 +7,7 @@ import numpy as np
 from recsys_core.data.arrays import Array
 from recsys_core.data.notes import ColumnUse
 from recsys_core.runtime.errors import Option, RecsysError, quoted
-from recsys_core.tables import names
+from recsys_core.tables import feature_names, names
 from recsys_core.tables.columns import Coded
 from recsys_core.tables.descriptions import ITEM_ROLES, OTHER, Description
 from recsys_core.tables.features import ruled_out
@@ -44,7 +44,7 @@ def _may_describe_items(name: str, at: int, sample: Sample, item: Field) -> bool
     """By its name and the first rows, which spares reading most such columns in full."""
     if names.is_nameless(name) or ruled_out(name):
         return False
-    if sample[at].is_numeric and not names.is_known_code(name):
+    if sample[at].is_numeric and not feature_names.is_known_code(name):
         return False
     return bool(item.combine) or sample[at].fixed_for(sample[item.columns[0]]) is not False
 
@@ -55,7 +55,7 @@ def describe(
     """Those that have one value for each id. Any other may be the rating in disguise."""
     for at, role in wanted.items():
         use, (texts, value) = uses[at], _distinct(read.texts[at])
-        vague = role == OTHER or names.is_vague(use.column)
+        vague = role == OTHER or feature_names.is_vague(use.column)
         stated = role == "feature" or bool(use.role) or not vague
         if side := _side(read, value, role, stated=stated):
             ids, index = (read.items, read.item) if side == "item" else (read.users, read.user)

@@ -14,7 +14,7 @@ from recsys_core.data.arrays import Array, pair_keys, spans
 from recsys_core.data.catalog import Tags
 from recsys_core.data.ids import Ids, clean_id
 from recsys_core.data.rows import Rows, starts
-from recsys_core.tables import columns, names
+from recsys_core.tables import columns, feature_names, names
 from recsys_core.tables.columns import Coded
 from recsys_core.tables.descriptions import MAY_LEAK, NAMED_LIKE_A_TOTAL, Description, listed
 from recsys_core.tables.values import is_missing
@@ -47,9 +47,9 @@ class _Labelled:
 
 def ruled_out(name: str) -> str | None:
     """Why a column of this name is a feature only if the user names it, if so."""
-    if names.is_summary(name) or names.is_reviews(name):
+    if names.is_summary(name) or feature_names.is_reviews(name):
         return NAMED_LIKE_A_TOTAL
-    if names.is_link(name) or (names.is_id(name) and not names.is_known_code(name)):
+    if feature_names.is_link(name) or (names.is_id(name) and not feature_names.is_known_code(name)):
         return "named as an id or a link"
     return None
 
@@ -94,14 +94,14 @@ def _ruled_out_by_values(column: Description) -> str | None:
     name = column.use.column
     if _share(column, _LINK.match) > 0.5:
         return "links or paths"
-    known = names.is_known_code(name) or names.role_of(name) == "age" or _are_flags(column)
-    is_list = names.is_list(name) and _share(column, re.compile(r".*[|;]|.*,.*,").match) > 0
+    known = feature_names.is_known_code(name) or names.role_of(name) == "age" or _are_flags(column)
+    is_list = feature_names.is_list(name) and _share(column, re.compile(r".*[|;]|.*,.*,").match) > 0
     return MAY_LEAK if column.is_numeric and not (known or is_list) else None
 
 
 def _labels(column: Description) -> tuple[_Labelled, str]:
     """The labels, and what they are of."""
-    name, texts = names.of_feature(column.use.column), list(column.texts.values())
+    name, texts = feature_names.of_feature(column.use.column), list(column.texts.values())
     if _are_flags(column):
         marked = {text: clean_id(text).lower() in ("1", "true") for text in set(texts)}
         return _of_lists(name, [["1"] * marked[text] for text in texts]), "a column of 0 and 1"
@@ -110,7 +110,7 @@ def _labels(column: Description) -> tuple[_Labelled, str]:
         entries = {text: listed(text, separator or "|") for text in set(texts)}
         return _of_lists(name, [entries[text] for text in texts]), "a list for each item"
     long = _share(column, lambda text: len(text.split(None, 12)) > 12) > 0.5
-    if long or (names.is_about_content(column.use.column) and not column.is_numeric):
+    if long or (feature_names.is_about_content(column.use.column) and not column.is_numeric):
         return _of_prose(name, texts), "the words of its prose"
     coarse = column.coarse(name)
     values = [[coarse[text]] if text in coarse else [] for text in texts]
@@ -125,9 +125,9 @@ def _are_flags(column: Description) -> bool:
 def _separator(column: Description) -> str | None:
     """A comma divides only what is named as a list, since `Smith, John` is one author."""
     name = column.use.column
-    if names.is_about_content(name):
+    if feature_names.is_about_content(name):
         return None
-    sample, is_list = [html.unescape(text) for text in _sample(column)], names.is_list(name)
+    sample, is_list = [html.unescape(text) for text in _sample(column)], feature_names.is_list(name)
     for mark in "|;," if is_list else "|;":
         holding = [text for text in sample if mark in text]
         sentences = sum(len(text.split()) > 6 * (text.count(mark) + 1) for text in holding)

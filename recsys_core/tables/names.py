@@ -1,4 +1,4 @@
-"""What the words in a column's name say of it. No list of whole names would be long enough."""
+"""What the words in a column's name say of its role. No list of whole names is long enough."""
 
 import re
 from functools import lru_cache
@@ -7,105 +7,104 @@ PLAIN, NEARLY_PLAIN, LIKELY, LESSER, POSSIBLE = 30, 25, 20, 15, 10
 """How strongly a name points to a role. A few points more or less order names of one grade."""
 
 
-def _set(text: str) -> frozenset[str]:
+def word_set(text: str) -> frozenset[str]:
+    """The words between the spaces."""
     return frozenset(text.split())
 
 
-_NOUNS = {
-    "user": _set(
+NOUNS = {
+    "user": word_set(
         "user customer cust reviewer rater member account student learner person visitor viewer "
         "client profile subscriber reader listener player buyer shopper guest consumer critic "
         "respondent participant voter usuario utilisateur benutzer nutzer kunde cliente utente who"
     ),
-    "item": _set(
+    "item": word_set(
         "item movie film product course book anime joke game song track business article recipe "
         "show video isbn asin sku restaurant hotel beer wine app episode series manga podcast "
         "listing dish place venue pelicula produit produkt artikel libro livre buch producto"
     ),
 }
+"""What users and items are called."""
 _LESSER_NOUNS = {
-    "user": _set("author login nickname nick email session"),
-    "item": _set("artist album band work content news post story poi location shop store offer"),
+    "user": word_set("author login nickname nick email session"),
+    "item": word_set(
+        "artist album band work content news post story poi location shop store offer"
+    ),
 }
-_INITIALS = {"user": _set("u uid"), "item": _set("i iid mid pid const tconst")}
-_ID = _set("id ids no nr num number code key idx index uuid guid oid hash pk token")
-_RATING = _set("rating ratings stars star overall bewertung puntuacion valoracion calificacion")
-_SCORE = _set("score grade")
-_VAGUE_RATING = _set("rate vote note nota value r")
-_OWN = _set("my your user own personal member customer reviewer given")
-_SUMMARY = _set(
+_INITIALS = {"user": word_set("u uid"), "item": word_set("i iid mid pid const tconst")}
+ID = word_set("id ids no nr num number code key idx index uuid guid oid hash pk token")
+"""Words that mark an id."""
+_RATING = word_set("rating ratings stars star overall bewertung puntuacion valoracion calificacion")
+_SCORE = word_set("score grade")
+_VAGUE_RATING = word_set("rate vote note nota value r")
+_OWN = word_set("my your user own personal member customer reviewer given")
+_SUMMARY = word_set(
     "avg average mean median count counts total sum num n votes weighted predicted imdb tmdb"
 )
-_TIME = _set("timestamp time date datetime ts when datum fecha created epoch unixtime")
-_NOT_WHEN_RATED = _set(
+_TIME = word_set("timestamp time date datetime ts when datum fecha created epoch unixtime")
+NOT_WHEN_RATED = word_set(
     "release released birth born published publication publish pub join joined signup registered "
     "registration premiere aired launch founded zone duration reply replied response"
 )
-_TIME_ORDER = [_set("rated rating review reviewed"), _set("watched read viewed")]
-_LATE = _set("added updated update modified edited started")
-_TITLE = _set("title name titel titre titulo nombre nom bezeichnung")
-_AMOUNT = _set(
+"""Words that date something other than the row."""
+_TIME_ORDER = [word_set("rated rating review reviewed"), word_set("watched read viewed")]
+_LATE = word_set("added updated update modified edited started")
+_TITLE = word_set("title name titel titre titulo nombre nom bezeichnung")
+_AMOUNT = word_set(
     "plays play playcount count counts quantity qty hours minutes seconds duration playtime views "
     "clicks listens weight amount units visits times frequency freq purchases watched checkins "
     "cnt downloads orders nights scrobbles streams sessions bookings listen menge anzahl cantidad "
     "quantite unit days weeks months"
 )
-_PLAIN_WEIGHT = _set(
+_PLAIN_WEIGHT = word_set(
     "weight plays playcount count quantity qty hours clicks listens menge anzahl cantidad quantite"
 )
-_SPANS = _set("days weeks months unit")
-_FRACTIONAL = _set("hours minutes seconds duration playtime weight amount frequency freq time")
-_SPENDING_TIME = _set("watch dwell view viewing listening reading")
-_MONEY = _set("price cost revenue sales spend discount fee tax budget usd eur paid")
-_MONEY |= _set("preis prix precio prezzo")
-_NO_RATING = _MONEY | _set(
+_SPANS = word_set("days weeks months unit")
+_FRACTIONAL = word_set("hours minutes seconds duration playtime weight amount frequency freq time")
+_SPENDING_TIME = word_set("watch dwell view viewing listening reading")
+_MONEY = word_set("price cost revenue sales spend discount fee tax budget usd eur paid")
+_MONEY |= word_set("preis prix precio prezzo")
+_NO_RATING = _MONEY | word_set(
     "spent total age year month day "
     "hour weekday week rank position type category genre genres class status event action "
     "split fold helpful helpfulness useful funny cool likes verified gender sex occupation zip "
     "runtime length size level page pages lat lon lng latitude longitude phone"
 )
-_PROSE = _set("text review comment comments summary description body headline notes message")
-_VERDICT = _set(
+_PROSE = word_set("text review comment comments summary description body headline notes message")
+_VERDICT = word_set(
     "like likes liked dislike dislikes disliked hearts upvotes downvotes favourites favorites "
     "popular popularity recommended"
 )
-_OPINION = _set("like liked dislike disliked recommended thumb thumbs label feedback sentiment")
-_OPINION |= _set("satisfaction opinion preference verdict")
-_OPINION |= _set("love loved enjoyed favourite favorite favourited favorited upvote upvoted")
-_GRADING = _PROSE | _SUMMARY | _set("level class rank status category type likes")
-_KINDS_OF_EVENT = _set("event action behavior behaviour interaction")
-_DESCRIBING = _set(
+_OPINION = word_set("like liked dislike disliked recommended thumb thumbs label feedback sentiment")
+_OPINION |= word_set("satisfaction opinion preference verdict")
+_OPINION |= word_set("love loved enjoyed favourite favorite favourited favorited upvote upvoted")
+_GRADING = _PROSE | _SUMMARY | word_set("level class rank status category type likes")
+_KINDS_OF_EVENT = word_set("event action behavior behaviour interaction")
+_DESCRIBING = word_set(
     "nationality location director seller vendor publisher studio maker manufacturer actor cast "
     "writer authors contributors format "
     "country city region state language device source platform tag tags brand color"
 )
-_CIRCUMSTANCES = _set("browser channel currency referrer url os payment") | _KINDS_OF_EVENT
-_LISTS = _set(
-    "tags tag keywords keyword cast actors starring genres categories topics themes subjects "
-    "ingredients skills labels mechanics platforms languages countries"
+_CIRCUMSTANCES = word_set("browser channel currency referrer url os payment") | _KINDS_OF_EVENT
+_CLOCK = word_set("time hour clock zeit uhrzeit heure hora")
+_ROW_NOUNS = word_set(
+    "order review transaction rating invoice row event comment record line basket"
 )
-_CONTENT = _set("description desc summary overview plot synopsis abstract blurb tagline body text")
-_LINKS = _set(
-    "url urls uri link href image images img poster thumbnail photo picture path isbn asin sku"
-)
-_CODES = _set("country region state city language year birthyear")
-_CLOCK = _set("time hour clock zeit uhrzeit heure hora")
-_ROW_NOUNS = _set("order review transaction rating invoice row event comment record line basket")
 _KNOWN = {
-    "year": _set("year released"),
-    "genres": _set("genres genre categories category"),
-    "gender": _set("gender sex"),
-    "age": _set("age"),
-    "occupation": _set("occupation"),
-    "zip": _set("zip zipcode postcode postal"),
+    "year": word_set("year released"),
+    "genres": word_set("genres genre categories category"),
+    "gender": word_set("gender sex"),
+    "age": word_set("age"),
+    "occupation": word_set("occupation"),
+    "zip": word_set("zip zipcode postcode postal"),
 }
 ATTRIBUTES = ("gender", "age", "occupation", "zip")
 ROLES = ("user", "item", "rating", "time", "weight", "title", *_KNOWN)
 
 _VOCABULARY = frozenset().union(
-    *_NOUNS.values(), *_LESSER_NOUNS.values(), *_KNOWN.values(), _RATING, _SCORE, _TIME, _TITLE,
-    _AMOUNT, _NO_RATING, _ROW_NOUNS, _NOT_WHEN_RATED, _OWN, _ID, _SUMMARY - {"n"}, *_TIME_ORDER,
-    _set("of at on unix ms original text"),
+    *NOUNS.values(), *_LESSER_NOUNS.values(), *_KNOWN.values(), _RATING, _SCORE, _TIME, _TITLE,
+    _AMOUNT, _NO_RATING, _ROW_NOUNS, NOT_WHEN_RATED, _OWN, ID, _SUMMARY - {"n"}, *_TIME_ORDER,
+    word_set("of at on unix ms original text"),
 )  # fmt: skip
 _NAMELESS = re.compile(r"(unnamed|v|x|c|col|column|field|var|index|indexlevel|level|)\d*")
 
@@ -146,7 +145,7 @@ def _before_id(run: str) -> tuple[str, ...]:
 def strength(name: str, role: str) -> int:
     """How strongly the name points to the role, or 0."""
     own = words(name)
-    if role in _NOUNS:
+    if role in NOUNS:
         return _as_id(own, role)
     if role in _KNOWN:
         return _as_description(own, role)
@@ -178,7 +177,7 @@ def is_label(cell: str) -> bool:
 
 def noun(name: str) -> str:
     """What an id or a name is of: `beer`, for `beer_beerid` or `beer_name`."""
-    return next((word for word in reversed(words(name)) if word not in _ID | _TITLE), "")
+    return next((word for word in reversed(words(name)) if word not in ID | _TITLE), "")
 
 
 def is_title_of(name: str, id_name: str) -> bool:
@@ -189,7 +188,7 @@ def is_title_of(name: str, id_name: str) -> bool:
 
 def is_about(file: str, side: str, id_name: str) -> bool:
     """Whether a table's name says that it lists the users or the items, as `shop_movies` does."""
-    nouns = _NOUNS[side] | {noun(id_name)}
+    nouns = NOUNS[side] | {noun(id_name)}
     own = words(file.partition(".")[0])
     return any(word in nouns or word.removesuffix("s") in nouns for word in own)
 
@@ -199,15 +198,10 @@ def mentions_rating(name: str) -> bool:
     return not (_RATING | _SCORE).isdisjoint(words(name))
 
 
-def is_vague(name: str) -> bool:
-    """Whether it could as well describe the row, or someone else: `name`, `category`."""
-    return words(name) in (("name",), ("category",), ("categories",))
-
-
 def is_id(name: str) -> bool:
     """Whether the name says that the column identifies something, whatever that is."""
     own = words(name)
-    return bool(own) and (own[0] == "id" or own[-1] in _ID)
+    return bool(own) and (own[0] == "id" or own[-1] in ID)
 
 
 def is_row_id(name: str) -> bool:
@@ -259,12 +253,6 @@ def is_explained(name: str) -> bool:
     )
 
 
-def is_known_code(name: str) -> bool:
-    """Whether its numbers stand for a place, a language or a year, and count nothing."""
-    rest = set(words(name)) - _ID - _NOT_WHEN_RATED - _NOUNS["user"] - {"of"}
-    return bool(rest) and rest <= _CODES
-
-
 def is_clock(name: str) -> bool:
     """Whether it could hold a time of day."""
     return not _CLOCK.isdisjoint(words(name))
@@ -273,7 +261,7 @@ def is_clock(name: str) -> bool:
 def is_description(name: str) -> bool:
     """Whether it is prose or an attribute, and so neither a user nor an item."""
     own = words(name)
-    of_user = len(own) > 1 and own[0] in _NOUNS["user"]  # as `Reviewer_Nationality`
+    of_user = len(own) > 1 and own[0] in NOUNS["user"]  # as `Reviewer_Nationality`
     return of_user or is_measure(name) or not (_PROSE | _DESCRIBING).isdisjoint(own)
 
 
@@ -282,48 +270,22 @@ def is_prose(name: str) -> bool:
     return not _PROSE.isdisjoint(words(name))
 
 
-def is_reviews(name: str) -> bool:
-    """Whether it may quote what users thought."""
-    return not {"review", "reviews", "comment", "comments"}.isdisjoint(words(name))
-
-
-def is_about_content(name: str) -> bool:
-    """Whether it is prose that says what an item is, such as a description."""
-    return not _CONTENT.isdisjoint(words(name)[-1:])
-
-
-def is_list(name: str) -> bool:
-    """Whether each cell plainly holds several things, such as tags."""
-    return not _LISTS.isdisjoint(words(name))
-
-
-def is_link(name: str) -> bool:
-    """Whether it points to the item elsewhere, as a URL, an image or an ISBN does."""
-    return not _LINKS.isdisjoint(words(name))
-
-
-def of_feature(name: str) -> str:
-    """What an item's labels call the column: `author`, for `Book-Author`."""
-    first, *rest = words(name) or [""]
-    return plain(name).removeprefix(first if rest and first in _NOUNS["item"] else "")
-
-
 def is_other_date(name: str) -> bool:
     """Whether it dates something other than the row, such as a release or a birth."""
-    return not _NOT_WHEN_RATED.isdisjoint(words(name))
+    return not NOT_WHEN_RATED.isdisjoint(words(name))
 
 
 def _as_id(own: tuple[str, ...], role: str) -> int:
     if len(own) == 1 and own[0] in _INITIALS[role]:
         return PLAIN - 2
-    endings = _ID | {"name"} if role == "user" else _ID  # an item's name is its title
+    endings = ID | {"name"} if role == "user" else ID  # an item's name is its title
     stem = [word for word in own if word not in endings]
     if len(own) == 1 and stem:  # `users` is the user, but `num_users` is a count
         stem = [_singular(stem[0], role)]
     marked = len(stem) < len(own)
     if stem and stem[-1] in _LESSER_NOUNS[role] and (marked or len(stem) == 1):
         return (LESSER if role == "item" else POSSIBLE) + marked
-    if not stem or stem[-1] not in _NOUNS[role] or (own[0] in ("num", "number") and own[1:]):
+    if not stem or stem[-1] not in NOUNS[role] or (own[0] in ("num", "number") and own[1:]):
         return 0
     grade = PLAIN if len(set(stem)) == 1 else LIKELY if marked else POSSIBLE
     # An id goes before a name, and the role's own word before any other.
@@ -332,27 +294,25 @@ def _as_id(own: tuple[str, ...], role: str) -> int:
 
 def _singular(word: str, role: str) -> str:
     """Of the users' nouns only `users`: `members` and `viewers` count an item's audience."""
-    nouns = _NOUNS[role] if role == "item" else {role}
+    nouns = NOUNS[role] if role == "item" else {role}
     return word[:-1] if word.endswith("s") and word[:-1] in nouns else word
 
 
 def _as_rating(own: tuple[str, ...]) -> int:
     said = set(own)
-    if said & (_SUMMARY | _ID | _TIME | _TITLE | _PROSE - {"review"} | {"at", "on"}):
+    if said & (_SUMMARY | ID | _TIME | _TITLE | _PROSE - {"review"} | {"at", "on"}):
         return 0
     if not said & (_RATING | _SCORE):
         return POSSIBLE * (own[-1] in _VAGUE_RATING and said - _OWN == {own[-1]})
     rest = said - _RATING - _SCORE
-    if rest <= _OWN | _NOUNS["item"] | {"review"}:
+    if rest <= _OWN | NOUNS["item"] | {"review"}:
         return PLAIN + 2 * bool(said & _RATING) + (own == ("rating",)) - bool(rest - _OWN)
     return LIKELY
 
 
 def _as_time(own: tuple[str, ...]) -> int:
     said = set(own)
-    if said & (_NOT_WHEN_RATED | _ID) or not (
-        said & _TIME or (own[1:] and own[-1] in ("at", "on"))
-    ):
+    if said & (NOT_WHEN_RATED | ID) or not (said & _TIME or (own[1:] and own[-1] in ("at", "on"))):
         return 0
     if said & _LATE:
         return LIKELY - 2 + ("added" in said)
@@ -368,25 +328,25 @@ def _as_weight(own: tuple[str, ...]) -> int:
     if said <= _PLAIN_WEIGHT | {"play"} and said & _PLAIN_WEIGHT:
         return PLAIN
     of_others = _RATING | _SCORE | _VERDICT | _PROSE | {"helpful", "vote", "votes", "stock"}
-    if said & (_MONEY | of_others) or own[-1] in _ID or said >= {"total", "amount"}:
+    if said & (_MONEY | of_others) or own[-1] in ID or said >= {"total", "amount"}:
         return 0
     time_spent = "time" in said and said & (_SPENDING_TIME | {"spent"})
     return LIKELY * bool(said & (_AMOUNT - _SPANS | {"played"}) or time_spent or own == ("n",))
 
 
 def _as_title(own: tuple[str, ...]) -> int:
-    things = _NOUNS["item"] | _LESSER_NOUNS["item"]
+    things = NOUNS["item"] | _LESSER_NOUNS["item"]
     if own[-1] not in _TITLE:
         return 0
     if len(own) == 1:
         return PLAIN - 4 * (own[0] != "title")
     if set(own[:-1]) <= things:
-        return PLAIN + 1 if own[-2] in _NOUNS["item"] else LIKELY - 1
+        return PLAIN + 1 if own[-2] in NOUNS["item"] else LIKELY - 1
     return LIKELY * (own[-1] == "title" and own[-2] not in _ROW_NOUNS | {"job"})
 
 
 def _as_description(own: tuple[str, ...], role: str) -> int:
-    fillers = _NOUNS["item"] | _NOUNS["user"] | {"of", "code", "original", "group", "main"}
+    fillers = NOUNS["item"] | NOUNS["user"] | {"of", "code", "original", "group", "main"}
     rest = set(own) - fillers
     if role == "year":
         released = rest & {"release", "released", "publication", "published", "pub"}
