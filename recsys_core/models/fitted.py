@@ -18,6 +18,7 @@ from recsys_core.data.popularity import popularity
 from recsys_core.data.scale import Scale
 from recsys_core.models.baseline import Baseline
 from recsys_core.models.filling import FillOrder
+from recsys_core.models.remainder import with_remainder
 from recsys_core.plugins import defaults
 from recsys_core.plugins.abilities import Explains, GivesProbabilities, Part, Summarises
 from recsys_core.plugins.blame import calling
@@ -135,12 +136,9 @@ class FittedModel:
                 parts = self.predictor.explain(self.state, pair, self.catalog)
         else:
             parts = [Part(self.predictor.name, prediction)]
-        rest = prediction - sum(part.value for part in parts)
-        at_edge = prediction in (self.scale.low, self.scale.high)
-        label = "clipping to the scale" if at_edge else "everything else"
-        if parts and abs(rest) <= 1e-6 * (self.scale.high - self.scale.low):
-            return [replace(parts[0], value=parts[0].value + rest), *parts[1:]]  # only rounding
-        return [*parts, Part(label, rest)]
+        low, high = self.scale.low, self.scale.high
+        label = "clipping to the scale" if prediction in (low, high) else None
+        return with_remainder(parts, prediction, 1e-6 * (high - low), label)
 
     def score_items(self, histories: Histories) -> Array:
         """A ranker's float32 score of every item for each history, in a new array."""

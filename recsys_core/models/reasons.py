@@ -7,6 +7,7 @@ import numpy as np
 from recsys_core.data.arrays import Array
 from recsys_core.data.histories import Histories
 from recsys_core.models.fitted import FittedModel
+from recsys_core.models.remainder import with_remainder
 from recsys_core.plugins.abilities import ExplainsScore, GivesReasons, Part
 from recsys_core.plugins.blame import calling
 
@@ -64,10 +65,7 @@ def score_parts(ranker: FittedModel, history: Histories, item: int) -> list[Part
         with calling(predictor):
             parts = predictor.explain_score(ranker.state, history, item)
     parts = parts or _by_entry(ranker, history, item)
-    rest = score - sum(part.value for part in parts)
-    if parts and abs(rest) <= 1e-5 * sum(abs(part.value) for part in parts):  # only rounding
-        return [replace(parts[0], value=parts[0].value + rest), *parts[1:]]
-    return [*parts, Part("everything else", rest)]
+    return with_remainder(parts, score, 1e-5 * sum(abs(part.value) for part in parts))
 
 
 def _by_entry(ranker: FittedModel, history: Histories, item: int) -> list[Part]:
