@@ -11,7 +11,7 @@ from recsys_core.data.catalog import Catalog
 from recsys_core.data.histories import Histories, History
 from recsys_core.data.interest import Interest
 from recsys_core.data.notes import Notes
-from recsys_core.data.rows import Rows
+from recsys_core.data.rows import Rows, row_order
 from recsys_core.data.scale import Scale
 from recsys_core.runtime.threads import cached_property
 
@@ -141,7 +141,11 @@ class Dataset:
     @cached_property
     def by_user(self) -> Rows:
         """Each user's items and ratings, in file order."""
-        return Rows.group(self.user, self.item, self.rating, self.user_counts)
+        return Rows.in_order(self._user_order, self.item, self.rating, self.user_counts)
+
+    @cached_property
+    def _user_order(self) -> Array | None:
+        return row_order(self.user)
 
     @cached_property
     def by_item(self) -> Rows:
@@ -176,7 +180,8 @@ class Dataset:
             counts, marks = totals(seen.user, self.n_users), np.ones(len(seen), np.float32)
             unrated = Rows.group(seen.user, seen.item, marks, counts)
         if self.has_times:
-            time = Rows.group(self.user, self.item, self.pairs.time, self.user_counts).value
+            time, order = self.pairs.time, self._user_order
+            time = time if order is None else time[order]
         return History(self.by_user, unrated, time)
 
     @cached_property

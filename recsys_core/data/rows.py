@@ -23,8 +23,12 @@ class Rows:
     @classmethod
     def group(cls, row: Array, column: Array, value: Array, counts: Array) -> "Rows":
         """Sort entries into rows, of which row `r` has `counts[r]`."""
-        if np.any(row[1:] < row[:-1]):
-            order = stable_order(row)
+        return cls.in_order(row_order(row), column, value, counts)
+
+    @classmethod
+    def in_order(cls, order: Array | None, column: Array, value: Array, counts: Array) -> "Rows":
+        """The same, given the entries' `row_order`."""
+        if order is not None:
             column, value = column[order], value[order]
         return cls(starts(counts), column, value)
 
@@ -88,6 +92,11 @@ class Rows:
 
         start = self.start.astype(np.int32 if len(self.index) < 2**31 else np.int64)
         return csr_array((self.value, self.index, start), shape=(len(self), columns))
+
+
+def row_order(row: Array) -> Array | None:
+    """The stable order that sorts entries into rows, or None if they stand in it already."""
+    return stable_order(row) if np.any(row[1:] < row[:-1]) else None
 
 
 def starts(counts: Array) -> Array:
