@@ -1,6 +1,6 @@
 """Results as the API returns them. pandas is loaded only for this."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
@@ -20,32 +20,49 @@ def of_rows(rows: Sequence[Any], columns: list[str] | None = None) -> "pd.DataFr
 def of_batches(
     batches: Sequence[Mapping[str, list[Any]]], types: Mapping[str, type]
 ) -> "pd.DataFrame":
-    """From batches of columns, whose values have these types.
+    """From batches of columns, whose values have these types."""
+    columns = batches[0]
+    if len(batches) > 1:
+        columns = {name: [value for own in batches for value in own[name]] for name in columns}
+    return _builder(tuple(columns), tuple(map(types.__getitem__, columns)))(list(columns.values()))
+
+
+@cache
+def _builder(
+    names: tuple[str, ...], types: tuple[type, ...]
+) -> Callable[[list[list[Any]]], "pd.DataFrame"]:
+    """What makes a frame of columns with these names and types.
 
     The usual constructor infers and checks for longer than one person's list takes to make.
     """
     import pandas as pd
+    import pyarrow as pa
 
-    names, text = _header(tuple(batches[0]))
-    columns = {name: [value for batch in batches for value in batch[name]] for name in batches[0]}
-    size, texts = len(next(iter(columns.values()))), [n for n in columns if types[n] is str]
-    # All text becomes one array, since making one costs more than cutting it.
-    joined = [value for name in texts for value in columns[name]]
-    whole = pd.array(joined, text) if isinstance(text, pd.StringDtype) else np.array(joined, object)
-    cut = {name: whole[at * size : (at + 1) * size] for at, name in enumerate(texts)}
-    arrays = [
-        cut[name]
-        if name in cut
-        else np.fromiter(own, float if types[name] is float else object, size)
-        for name, own in columns.items()
-    ]
-    rows = pd.RangeIndex(size)
-    return pd.DataFrame._from_arrays(arrays, names.view(), rows, verify_integrity=False)
+    header = pd.Index(names)
+    text, stored = header.dtype, pa.large_string()  # the type that this pandas gives to text
+    kinds = [{str: text, float: float}.get(kind, object) for kind in types]
 
+    def checked(columns: list[list[Any]]) -> "pd.DataFrame":
+        series = (pd.Series(own, dtype=kind) for own, kind in zip(columns, kinds, strict=True))
+        return pd.DataFrame(dict(zip(header, series, strict=True)), copy=False)
 
-@cache
-def _header(names: tuple[str, ...]) -> tuple[Any, Any]:
-    """The names as an index, and the type that this pandas gives to text."""
-    import pandas as pd
+    try:
+        from pandas.api.internals import create_dataframe_from_blocks
+    except ImportError:  # before pandas 3
+        return checked
 
-    return (index := pd.Index(names)), index.dtype
+    places = list(np.arange(len(kinds))[:, None])
+    worded = [at for at, kind in enumerate(kinds) if kind is text]
+    others = [at for at, kind in enumerate(kinds) if kind is not text]
+
+    def direct(columns: list[list[Any]]) -> "pd.DataFrame":
+        size = len(columns[0])
+        # All text becomes one array, since making one costs more than cutting it.
+        joined = pa.array([value for at in worded for value in columns[at]], stored)
+        whole = pd.arrays.ArrowStringArray(joined, dtype=text)
+        blocks = [(whole[n * size : (n + 1) * size], places[at]) for n, at in enumerate(worded)]
+        blocks += [(np.fromiter(columns[at], kinds[at], size)[None], places[at]) for at in others]
+        rows = pd.RangeIndex.from_range(range(size))
+        return create_dataframe_from_blocks(blocks, rows, header.view())
+
+    return direct if getattr(text, "storage", None) == "pyarrow" else checked
