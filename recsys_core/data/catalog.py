@@ -147,10 +147,17 @@ class Catalog:
 
     def title(self, item: int) -> str:
         """The title with its year, or nothing."""
-        title, year = self.titles[item], self.years.item(item)
-        if not title or math.isnan(year) or f"({year:.0f}" in title:
-            return title
-        return f"{title} ({year:.0f})"
+        if (title := self._spelt.get(item)) is None:
+            title, year = self.titles[item], self.years.item(item)
+            if title and not math.isnan(year) and f"({year:.0f}" not in title:
+                title = f"{title} ({year:.0f})"
+            self._spelt[item] = title
+        return title
+
+    @cached_property
+    def _spelt(self) -> dict[int, str]:
+        """Lists name the same items again and again."""
+        return {}
 
     def item_name(self, item: int) -> str:
         """The title, or the id for an item that has none."""

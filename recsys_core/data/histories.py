@@ -63,7 +63,10 @@ class Histories(Rows):
     def bar(self, scores: Array, score: float = -np.inf) -> None:
         """Give each person's barred items this score."""
         for rows in self.barred:
-            scores[rows.row, rows.index] = score
+            if len(rows) == 1:  # one person's list is asked for often, and must be quick
+                scores[0].put(rows.index, score)
+            else:
+                scores[rows.row, rows.index] = score
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,9 +8,9 @@ from recsys_core.data.arrays import Array, spans
 from recsys_core.data.scale import Scale
 
 # From the lowest rating at 0 to the highest at 1. Two stars of five, or four of ten, still repel.
-_POSITIONS, _INTEREST = (0, 0.35, 0.5, 0.75, 1), (-0.2, 0, 0.5, 0.85, 1.05)
+_POSITIONS, _INTEREST = np.array([(0, 0.35, 0.5, 0.75, 1), (-0.2, 0, 0.5, 0.85, 1.05)])
 _LIKED = 0.75
-_SAMPLE = 100_000
+_SAMPLE, _AT_ONCE = 100_000, 1 << 20
 
 
 @dataclass(frozen=True)
@@ -48,10 +48,16 @@ class Interest:
 
     def __call__(self, values: Array) -> Array:
         """The interest that each value shows, as float32."""
-        interest = np.ones(len(values), np.float32)
-        for span in spans(len(values)):
-            if self.usual_amount:
-                interest[span] = np.log1p(np.maximum(values[span], 0)) / np.log1p(self.usual_amount)
-            elif self.high > self.low:
-                interest[span] = np.interp(self.position(values[span]), _POSITIONS, _INTEREST)
+        if len(values) <= _AT_ONCE:
+            return self._of_some(values).astype(np.float32)
+        interest = np.empty(len(values), np.float32)
+        for span in spans(len(values), _AT_ONCE):
+            interest[span] = self._of_some(values[span])
         return interest
+
+    def _of_some(self, values: Array) -> Array:
+        if self.usual_amount:
+            return np.asarray(np.log1p(np.maximum(values, 0)) / np.log1p(self.usual_amount))
+        if self.high > self.low:
+            return np.asarray(np.interp(self.position(values), _POSITIONS, _INTEREST))
+        return np.ones(len(values))

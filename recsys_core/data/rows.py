@@ -76,7 +76,7 @@ class Rows:
     def positions(self, rows: Array) -> tuple[Array, Array]:
         """The `start` that these rows would have alone, and where their entries stand here."""
         if len(rows) == 1:  # one person's list is asked for often, and must be quick
-            first, stop = self.start[rows[0] : rows[0] + 2].tolist()
+            first, stop = self.start.item(row := rows.item()), self.start.item(row + 1)
             return np.array([0, stop - first]), np.arange(first, stop)
         counts = self.start[rows + 1] - self.start[rows]
         start = starts(counts)

@@ -44,13 +44,12 @@ def best_columns(scores: Array, n: int, rank: Array) -> tuple[Array, Array]:
     Of equal scores, the higher rank wins. A column with the rank −1 is never chosen, nor is a score
     of −∞, and a row that runs out is padded with both.
     """
-    keys = np.full((len(scores), min(n, len(rank))), _NOTHING)
+    keys = np.empty((len(scores), min(n, len(rank))), np.int64)
     _select(scores.view(np.int32), rank, keys)
     keys.sort()
-    keys = keys[:, ::-1]
-    bits = (keys >> 32).astype(np.int32)
-    values = (bits ^ ((bits >> 31) & 0x7FFFFFFF)).view(np.float32)
-    return keys.astype(np.int32), values
+    ranks, bits = np.empty(keys.shape, np.int32), np.empty(keys.shape, np.int32)
+    _unpack(keys, ranks, bits)
+    return ranks, bits.view(np.float32)
 
 
 # A key is a score's bits, made to sort as an integer, above a rank. This is −∞ above −1.
@@ -81,5 +80,15 @@ def _select(bits: Array, rank: Array, best: Array) -> None:
                 held, bar = n, keys[n - 1]
         if held > n:
             partition(keys, held, n)
-        for at in range(min(held, n)):
-            best[row, at] = keys[at]
+        for at in range(n):
+            best[row, at] = keys[at] if at < held else _NOTHING
+
+
+@kernel
+def _unpack(keys: Array, ranks: Array, bits: Array) -> None:
+    """Each row's keys, last first, as their ranks and their scores' bits."""
+    for row in range(len(keys)):
+        for at in range(keys.shape[1]):
+            key = keys[row, -1 - at]
+            ranks[row, at] = key & 0xFFFFFFFF
+            bits[row, at] = (key >> 32) ^ ((key >> 63) & 0x7FFFFFFF)

@@ -90,6 +90,6 @@ def _ranked(ranker: FittedModel, histories: Histories, n: int) -> tuple[Array, A
         disliked = histories.where(histories.interest < 0)
         scores[disliked.row, disliked.index] = scores.min(axis=1)[disliked.row] + disliked.interest
     items, best = ranker.fill_order.best(scores, n, histories.allowed)
-    if not best.all():
+    if np.count_nonzero(best) < best.size:
         best = np.where(best == 0, ranker.fill_order.filled(best, items), best)
     return items, best

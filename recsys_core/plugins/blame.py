@@ -2,7 +2,7 @@
 
 import traceback
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager
 from typing import Any
 
 from recsys_core.runtime.errors import RecsysError
@@ -25,9 +25,13 @@ def blamed(plugin: str) -> Iterator[None]:
         ) from error
 
 
-@contextmanager
-def calling(predictor: Any) -> Iterator[None]:
+def calling(predictor: Any) -> AbstractContextManager[None]:
     """Around every call into a predictor: it is blamed, and takes turns unless thread-safe."""
-    safe = vars(type(predictor)).get("thread_safe")
-    with nullcontext() if safe else taking_turns(), blamed(f"predictor {predictor.name!r}"):
+    plugin = f"predictor {predictor.name!r}"
+    return blamed(plugin) if vars(type(predictor)).get("thread_safe") else _in_turn(plugin)
+
+
+@contextmanager
+def _in_turn(plugin: str) -> Iterator[None]:
+    with taking_turns(), blamed(plugin):
         yield

@@ -57,7 +57,7 @@ def _find_users(model: FittedModel, users: Any) -> tuple[list[str], Array]:
     if users is ...:
         index = np.flatnonzero(counts)
         return ids.take(index), index
-    several = isinstance(users, Iterable) and not isinstance(users, str | bytes)
+    several = not isinstance(users, str | bytes) and isinstance(users, Iterable)
     if "" in (labels := list(map(cell_text, users if several else [users]))):
         raise RecsysError("a user is missing: None, NaN or empty. For everyone, leave user out.")
     index = ids.locate(labels)
@@ -85,12 +85,10 @@ def _batch(
 ) -> Batch:
     catalog, listed = model.catalog, items >= 0
     flat, labels = items[listed].tolist(), catalog.items.labels
-    titles = {item: catalog.title(item) for item in set(flat)}
-    lengths = zip(users, listed.sum(axis=1).tolist(), strict=True)
     batch: Batch = {
-        "user": [user for user, length in lengths for _ in range(length)],
+        "user": [users[row] for row in listed.nonzero()[0].tolist()],
         "item": [labels[item] for item in flat],
-        "title": [titles[item] for item in flat],
+        "title": list(map(catalog.title, flat)),
         "score": _rounded(scores[listed].astype(float)),
     }
     if because is not None:
@@ -104,7 +102,5 @@ def _batch(
 
 def _rounded(scores: Array) -> list[float]:
     """To six places, or to twelve where that would leave nothing, as far down a filled list."""
-    rounded = scores.round(6)
-    return list(
-        (rounded if rounded.all() else np.where(rounded, rounded, scores.round(12))).tolist()
-    )
+    rounded: list[float] = scores.round(6).tolist()
+    return rounded if all(rounded) else list(np.where(rounded, rounded, scores.round(12)).tolist())

@@ -46,9 +46,12 @@ def over_rows(
     Each row must write to places of its own; the result then ignores the thread count.
     """
     rows, total = (cost, cost) if isinstance(cost, int) else (len(cost) - 1, int(cost[-1]))
+    if rows == 1:  # one person's list is asked for often, and must be quick
+        work(0, rows, *args)
+        return
     parts = max(min(total // _SMALL, thread_count() * (2 if total > 10 * _SMALL else 1)), 1)
     parts = max(parts, min(total // _LARGE, 1000))
-    if parts == 1 or rows == 1:
+    if parts == 1:
         work(0, rows, *args)
         return
     inner = np.arange(1, parts) * total // parts
