@@ -29,9 +29,9 @@ class _Notes(logging.Handler):
 
 
 def _as_flag(option: Option) -> str:
-    short = {"n": "-n", "plugins": "--plugin", "history": "--seen"} | (
-        {"predictor": "-p"} if option.value else {}
-    )
+    short = {"n": "-n", "plugins": "--plugin", "history": "--seen"}
+    if option.value:
+        short["predictor"] = "-p"
     flag = short.get(option.name, f"--{option.name.replace('_', '-')}")
     if option.value is None or option.value is True:
         return flag

@@ -28,7 +28,7 @@ def evaluate(
     predictors: Predictors = None,
     metrics: Annotated[
         list[str] | None,
-        typer.Option("--metric", "-m", help=f"May be repeated. {_metrics()}"),
+        typer.Option("--metric", "-m", metavar="SPEC", help=f"May be repeated. {_metrics()}"),
     ] = None,
     cluster: Cluster = None,
     as_json: Json = False,
@@ -68,7 +68,10 @@ def tune(
     spec: Annotated[str, typer.Option("--predictor", "-p", metavar="SPEC", help="What to tune.")],
     grid: Annotated[
         list[str],
-        typer.Option(help="A range, shrink=0:10:0.25, or a list, k=10,20. May be repeated."),
+        typer.Option(
+            metavar="NAME=VALUES",
+            help="A range, shrink=0:10:0.25, or a list, k=10,20. May be repeated.",
+        ),
     ],
     metric: Annotated[
         str | None, typer.Option("--metric", "-m", help=f"What to choose by. {_metrics(1)}")

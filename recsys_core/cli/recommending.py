@@ -27,7 +27,7 @@ Texts = list[str] | None
 @command(predictor_option("recommend"), FITTED)
 def recommend(
     given: dict[str, Any],
-    more_seen: Annotated[Texts, typer.Argument(hidden=True, metavar="")] = None,
+    more_seen: Annotated[Texts, typer.Argument(hidden=True, metavar="ITEM")] = None,
     user: Annotated[Texts, typer.Option(metavar="ID", help="For this user.")] = None,
     rate: Annotated[
         Texts, typer.Option(metavar="TITLE=5", help="For a new person. Repeat it.")
@@ -40,7 +40,7 @@ def recommend(
     ] = None,
     everyone: Annotated[bool, typer.Option("--all", help="For every user, as CSV.")] = False,
     n: Count = 10,
-    genre: Annotated[Texts, typer.Option(help="Only items of this genre.")] = None,
+    genre: Annotated[Texts, typer.Option(metavar="NAME", help="Only items of this genre.")] = None,
     only: Annotated[Path | None, typer.Option(metavar="FILE", help="Only these ids.")] = None,
     exclude: Annotated[Path | None, typer.Option(metavar="FILE", help="Never these ids.")] = None,
     include_seen: Annotated[bool, typer.Option("--include-seen", help="Allow repeats.")] = False,
