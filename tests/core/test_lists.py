@@ -1,6 +1,7 @@
 """Lists that make sense to a person, and the options of recommend."""
 
 import io
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -213,7 +214,10 @@ def test_lists_go_to_a_file_with_their_reasons(cli, plays, name):
     )
     assert table.item.tolist() == [row["item"] for row in rows]
     assert rows[0]["because"][0] in table.because[0]
+    written = Path(name).read_bytes()
+    Path(name).unlink()
     recsys_core.fit(plays, "ease").recommend(n=2, reasons=True, output=name)
+    assert Path(name).read_bytes() == written
     assert len(pd.read_csv(io.StringIO(cli(*arguments).out))) == len(table)
 
 

@@ -76,7 +76,8 @@ def test_a_table_may_have_no_rows(name, batches):
     assert rows(name) == []
     if name.endswith("Parquet"):
         assert pd.read_parquet(name).score.dtype == float
-    write_table(Path(f"bare-{name}"), batches)
+    write_table(bare := Path(f"bare-{name}"), batches)
+    assert bare.stat().st_size == 0 or rows(bare.name) == []
 
 
 @pytest.mark.parametrize("name", NAMES)

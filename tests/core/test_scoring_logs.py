@@ -211,7 +211,7 @@ def test_commands_that_need_ratings_refuse(command, events, ratings, write):
 
 def test_a_log_gets_its_own_default_predictor(command, events, frame, monkeypatch):
     monkeypatch.setitem(defaults.LOG_PREDICTOR, "recommend", "counts")
-    assert recsys_core.fit(as_log(frame)).predictor.name == defaults.LOG_PREDICTOR["fit"]
+    assert recsys_core.fit(as_log(frame)).predictor.name == "ease"
     assert command("cache", "export", "out", "-d", events).code == 0
     assert set(np.load("out/train.npz")) == {"user", "item", "user_ids", "item_ids", "time"}
     assert recsys_core.load_model("out/model.npz").is_log
