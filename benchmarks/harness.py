@@ -138,9 +138,8 @@ def rmse(predictions: np.ndarray, train: Dataset, test: Dataset) -> float:
 
 def relevant(train: Dataset, test: Dataset) -> np.ndarray:
     """The test rows that a list should find: every event, or ratings in the top quarter."""
-    return (
-        test.rating >= train.scale.low + 0.75 * (train.scale.high - train.scale.low)
-    ) | test.is_log
+    least = train.scale.low + 0.75 * (train.scale.high - train.scale.low)
+    return (test.rating >= least) | test.is_log
 
 
 def ndcg(lists: np.ndarray, user: np.ndarray, item: np.ndarray) -> float:

@@ -18,9 +18,8 @@ from recsys_core.testing import generated_log, generated_ratings
 
 def fit(spec: str, path: str) -> Work:
     train, test = reference_split(Path(path))
-    warm = recsys_core.fit(
-        generated_log() if spec == "cascade" else generated_ratings(150), spec
-    )  # loads the compiled kernels
+    small = generated_log() if spec == "cascade" else generated_ratings(150)
+    warm = recsys_core.fit(small, spec)  # loads the compiled kernels
     if warm.predictor.is_ranker():
         recsys_core.fit(generated_log(), "ease", block=4).recommend("u1")
 
