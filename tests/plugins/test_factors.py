@@ -299,11 +299,13 @@ def test_bayes_uses_sittings_and_genres():
     )
     cold = frame.item.isin([f"i{number}" for number in range(9)])
 
-    def rmse(data, holdout):
-        return recsys_core.evaluate(data, "bayes:sweeps=60", holdout=holdout).rmse[0]
+    def rmse(data, holdout, **more):
+        return recsys_core.evaluate(data, "bayes:sweeps=60", holdout=holdout, **more).rmse[0]
 
     assert rmse(frame, frame[:400]) < 0.8 * rmse(frame.drop(columns="time"), frame[:400])
-    assert rmse(frame, frame[cold]) < 0.9 * rmse(frame.drop(columns="genres"), frame[cold])
+    # Genres on held-out rows are held out too, so those of cold items need a side table.
+    bare, items = frame.drop(columns="genres"), frame[["item", "genres"]].drop_duplicates()
+    assert rmse(bare, frame[cold], items=items) < 0.9 * rmse(bare, frame[cold])
 
 
 @pytest.mark.parametrize("spec", ["bayes:sweeps=12", "als", "blend:members=knn+pairs"])
