@@ -6,6 +6,7 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from recsys_core.cli import main
@@ -96,6 +97,19 @@ def frame():
 @pytest.fixture
 def ratings(frame, write):
     return write("ratings.csv", frame.to_csv(index=False))
+
+
+@pytest.fixture
+def continuous(frame):
+    """The same ratings, as whole numbers from 0 to 100."""
+    jitter = np.random.RandomState(0).randint(-12, 13, len(frame))
+    return frame.assign(rating=(25 * (frame.rating - 1) + jitter).clip(0, 100))
+
+
+@pytest.fixture(scope="session")
+def bell():
+    """The file of a plugin that gives quantiles, and no probabilities."""
+    return ROOT / "examples" / "bell_predictor.py"
 
 
 @pytest.fixture(scope="session")

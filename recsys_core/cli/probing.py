@@ -142,6 +142,10 @@ def predict(
     probabilities: Annotated[
         bool, typer.Option("--probabilities", help="Add one column for each rating.")
     ] = False,
+    interval: Annotated[
+        float | None,
+        typer.Option(metavar="CHANCE", help="Add low and high, which hold the rating: 0.9."),
+    ] = None,
     target: Target = None,
     force: Force = False,
     as_json: Json = False,
@@ -149,11 +153,14 @@ def predict(
     """Print a table of pairs as CSV, with a prediction column."""
     from recsys_core.experiments.inputs import input_files
     from recsys_core.experiments.planning import model_for
+    from recsys_core.queries.predicting import PredictionColumns
     from recsys_core.running.batch import PairsTable
 
+    wanted = PredictionColumns(probabilities, interval)
     options, workspace = options_of(given)
     results = output.Results(target, as_json=as_json, force=force)
     results.check(input_files(options, workspace, file))
     pairs = PairsTable(workspace.reading(options).table(file), options.read_options)
-    batches = pairs.predicted(model_for("predict", options, workspace), probabilities=probabilities)
-    results.write(batches, {"prediction": float})
+    model = model_for("predict", options, workspace, wanted.check)
+    names = ["prediction", "low", "high"] if interval else ["prediction"]
+    results.write(pairs.predicted(model, wanted), dict.fromkeys(names, float))

@@ -7,6 +7,7 @@ from pathlib import Path
 from recsys_core.cache.digests import FileDigest, files_in, value_digest
 from recsys_core.data.dataset import Dataset
 from recsys_core.data.holdouts import ByPairs, ByRule, Holdout
+from recsys_core.data.scale import Scale
 from recsys_core.experiments.experiment import Experiment
 from recsys_core.experiments.options import Options
 from recsys_core.experiments.sources import OnDisk, data_source, frame_table, table_digest
@@ -118,8 +119,16 @@ def _check_serves(command: str, predictor: Predictor, *, is_log: bool) -> None:
         check_gives_ratings(predictor, is_log=is_log)
 
 
-def model_for(command: str, options: Options, workspace: Workspace | None = None) -> Model:
-    """The model file, or the command's predictor fitted to all that is not held out."""
+def model_for(
+    command: str,
+    options: Options,
+    workspace: Workspace | None = None,
+    check: Callable[[Predictor, Scale], None] | None = None,
+) -> Model:
+    """The model file, or the command's predictor fitted to all that is not held out.
+
+    `check` may refuse the predictor before a fit begins.
+    """
     workspace = workspace or Workspace.of(options)
     if options.model:
         model = saved_model(options, workspace)[0]
@@ -127,6 +136,9 @@ def model_for(command: str, options: Options, workspace: Workspace | None = None
         model.load_ranker = partial(_cached_ranker, model, Path(options.model), workspace)
         return Model.of(model)
     experiment, predictor = plan_fit(command, options, workspace)
+    # The scale costs a reading of the data, which a cached model spares.
+    if check and not workspace.cache.has("model", experiment.key(predictor=predictor)):
+        check(predictor, experiment.split().train.scale)
     return Model.of(experiment.model(predictor))
 
 

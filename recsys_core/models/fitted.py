@@ -20,7 +20,13 @@ from recsys_core.models.baseline import Baseline
 from recsys_core.models.filling import FillOrder
 from recsys_core.models.remainder import with_remainder
 from recsys_core.plugins import defaults
-from recsys_core.plugins.abilities import Explains, GivesProbabilities, Part, Summarises
+from recsys_core.plugins.abilities import (
+    Explains,
+    GivesProbabilities,
+    GivesQuantiles,
+    Part,
+    Summarises,
+)
 from recsys_core.plugins.blame import calling
 from recsys_core.plugins.contracts import Predictor
 from recsys_core.runtime.errors import Option, RecsysError
@@ -117,14 +123,25 @@ class FittedModel:
     def probabilities(self, pairs: Pairs) -> Array:
         """For each pair, the chance of each level of the scale."""
         check_gives_ratings(self.predictor, is_log=self.is_log)
-        if not isinstance(self.predictor, GivesProbabilities):
-            able = Option("predictor", defaults.PREDICTOR["predict"])
-            raise RecsysError(f"{self.predictor.name} gives no probabilities. Use {able}.")
-        if not self.scale.levels:
-            raise RecsysError("a continuous scale has no probabilities. Leave them out.")
+        check_gives_probabilities(self.predictor, self.scale)
+        assert isinstance(self.predictor, GivesProbabilities)
+        if not len(pairs):
+            return np.empty((0, len(self.scale.levels)))
         with calling(self.predictor):
             chances = self.predictor.probabilities(self.state, self._within_catalog(pairs))
             return self.checked(chances, len(pairs), len(self.scale.levels))
+
+    def quantiles(self, pairs: Pairs, chances: Array) -> Array:
+        """For each pair, the value on the scale that its rating stays within with each chance."""
+        check_gives_ratings(self.predictor, is_log=self.is_log)
+        if not isinstance(self.predictor, GivesQuantiles):
+            raise lacks(self.predictor, "quantiles")
+        if not len(pairs):
+            return np.empty((0, len(chances)))
+        asked = self._within_catalog(pairs), np.array(chances, np.float64)
+        with calling(self.predictor):
+            values = self.predictor.quantiles(self.state, *asked)
+            return self.scale.clip(self.checked(values, len(pairs), len(chances)))
 
     def parts(self, pair: Pairs) -> list[Part]:
         """Terms that add up to the prediction for one pair."""
@@ -212,3 +229,27 @@ def check_gives_ratings(predictor: Predictor, *, is_log: bool) -> None:
             f"{predictor.name} only ranks items, and predicts no ratings. Use it with recommend "
             f"or a metric of lists, or use {able}."
         )
+
+
+def gives_probabilities(predictor: Predictor, scale: Scale) -> bool:
+    """Whether it states the chance of each step of this scale."""
+    return bool(scale.levels) and isinstance(predictor, GivesProbabilities)
+
+
+def gives_chances(predictor: Predictor, scale: Scale) -> bool:
+    """Whether it says how sure it is on this scale, by probabilities or by quantiles."""
+    return gives_probabilities(predictor, scale) or isinstance(predictor, GivesQuantiles)
+
+
+def check_gives_probabilities(predictor: Predictor, scale: Scale) -> None:
+    """Refuse to ask for the chances of steps where there are none."""
+    if not isinstance(predictor, GivesProbabilities):
+        raise lacks(predictor, "probabilities")
+    if not scale.levels:
+        raise RecsysError("a continuous scale has no probabilities. Leave them out.")
+
+
+def lacks(predictor: Predictor, what: str) -> RecsysError:
+    """The error for a predictor that does not give what the default one does."""
+    able = Option("predictor", defaults.PREDICTOR["predict"])
+    return RecsysError(f"{predictor.name} gives no {what}. Use {able}.")

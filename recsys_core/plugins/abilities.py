@@ -80,6 +80,17 @@ class GivesProbabilities(Protocol):
 
 
 @runtime_checkable
+class GivesQuantiles(Protocol):
+    """Knows how sure it is, on any scale."""
+
+    def quantiles(self, state: Any, pairs: Pairs, chances: Array) -> Array:
+        """For each pair (row), the value that its rating stays within with each chance (column).
+
+        Each chance lies between 0 and 1. The core clips the values to the scale.
+        """
+
+
+@runtime_checkable
 class Summarises(Protocol):
     """Has facts of its own to tell about a fit."""
 

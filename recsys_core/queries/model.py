@@ -35,7 +35,8 @@ class Model(FittedModel):
         """Ratings for ids: an array, or a float for one pair.
 
         Given a DataFrame of pairs alone, return it with a `prediction` column; pass
-        `probabilities=True` for one more column for each rating.
+        `probabilities=True` for one more column for each rating, and `interval=0.9` for `low`
+        and `high`, which hold the rating with that chance.
         """
         if items is None:
             return predicting.predict_frame(self, users, **options)

@@ -1,5 +1,6 @@
 """Ids and times from Python, as the pairs that a model takes."""
 
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -7,7 +8,10 @@ import numpy as np
 from recsys_core.data.arrays import Array
 from recsys_core.data.dataset import Pairs
 from recsys_core.data.ids import cell_text
-from recsys_core.models.fitted import FittedModel
+from recsys_core.data.scale import Scale
+from recsys_core.models.fitted import FittedModel, check_gives_probabilities
+from recsys_core.models.intervals import check_chance, check_gives_intervals, intervals
+from recsys_core.plugins.contracts import Predictor
 from recsys_core.runtime.errors import RecsysError
 from recsys_core.runtime.feedback import log, plural
 from recsys_core.tables.values import Clock, seconds_of_numbers
@@ -48,19 +52,47 @@ def _seconds(times: Any) -> Array:
     return Clock(None).seconds(list(map(cell_text, values.tolist())))
 
 
-def prediction_columns(
-    model: FittedModel, pairs: Pairs, *, probabilities: bool
-) -> dict[str, Array]:
-    """`prediction` and, if asked for, `p_1`, `p_2` and so on."""
-    chances = model.probabilities(pairs).T if probabilities else ()
-    names = (f"p_{level:g}" for level in model.scale.levels)
-    return {"prediction": model.predict_pairs(pairs), **dict(zip(names, chances, strict=False))}
+@dataclass(frozen=True)
+class PredictionColumns:
+    """The columns to add to a table of pairs: `prediction`, and those that were asked for."""
+
+    probabilities: bool = False
+    """Adds `p_1`, `p_2` and so on."""
+    interval: float | None = None
+    """Adds `low` and `high`, which hold the rating with this chance."""
+
+    def __post_init__(self) -> None:
+        if self.interval is not None:
+            check_chance(self.interval)
+
+    def check(self, predictor: Predictor, scale: Scale) -> None:
+        """Refuse a predictor that cannot give them on this scale. It need not be fitted."""
+        if self.probabilities:
+            check_gives_probabilities(predictor, scale)
+        if self.interval is not None:
+            check_gives_intervals(predictor, scale)
+
+    def of(self, model: FittedModel, pairs: Pairs) -> dict[str, Array]:
+        """Their values for these pairs."""
+        columns = {"prediction": model.predict_pairs(pairs)}
+        if self.interval is not None:
+            columns["low"], columns["high"] = intervals(model, pairs, float(self.interval))
+        if self.probabilities:
+            names = (f"p_{level:g}" for level in model.scale.levels)
+            columns |= zip(names, model.probabilities(pairs).T, strict=True)
+        return columns
 
 
 def predict_frame(
-    model: FittedModel, frame: Any, *, columns: str | None = None, probabilities: bool = False
+    model: FittedModel,
+    frame: Any,
+    *,
+    columns: str | None = None,
+    probabilities: bool = False,
+    interval: float | None = None,
 ) -> Any:
     """A copy of a DataFrame of pairs, with the prediction columns added."""
+    added = PredictionColumns(probabilities, interval)
     if not hasattr(frame, "iloc"):
         raise RecsysError("predict needs users and items, or one DataFrame of pairs.")
     from recsys_core.tables.roles.assigning import assign  # these load Arrow
@@ -76,4 +108,4 @@ def predict_frame(
 
     pairs = pairs_of(model, *(values(role) for role in ("user", "item", "time") if role in roles))
     report_unknown(np.count_nonzero(model.falls_back(pairs)))
-    return frame.assign(**prediction_columns(model, pairs, probabilities=probabilities))
+    return frame.assign(**added.of(model, pairs))

@@ -5,7 +5,7 @@ from typing import Any
 
 from recsys_core.data.dataset import Pairs
 from recsys_core.models.fitted import FittedModel
-from recsys_core.queries.predicting import prediction_columns, report_unknown
+from recsys_core.queries.predicting import PredictionColumns, report_unknown
 from recsys_core.runtime.feedback import log, plural, progress
 from recsys_core.tables import summary
 from recsys_core.tables.gathering import gather
@@ -25,7 +25,7 @@ class PairsTable:
         self._table, self._read = table, gather(table, needed, options.dates)
         summary.of_pairs(table, needed, len(self._read.user)).log(table.name)
 
-    def predicted(self, model: FittedModel, *, probabilities: bool) -> Iterator[dict[str, Any]]:
+    def predicted(self, model: FittedModel, wanted: PredictionColumns) -> Iterator[dict[str, Any]]:
         """The table's own columns and the predictions, a batch of rows at a time."""
         read, names, done = self._read, self._names(), 0
         user = model.catalog.users.locate(read.users.labels)[read.user]
@@ -34,7 +34,7 @@ class PairsTable:
         with progress("Predicting", len(pairs)) as advance:
             for texts in self._table.texts():
                 batch = pairs[done : (done := done + len(texts[0]))]
-                added = prediction_columns(model, batch, probabilities=probabilities)
+                added = wanted.of(model, batch)
                 own = zip(names, texts, strict=True)
                 columns = {
                     f"{name}_before" if name in added else name: cells for name, cells in own

@@ -3,13 +3,14 @@
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
+from unittest import SkipTest
 
 import numpy as np
 
 from recsys_core import api
 from recsys_core.data.arrays import Array
-from recsys_core.data.dataset import Dataset
-from recsys_core.plugins.abilities import Explains
+from recsys_core.data.dataset import Dataset, Pairs
+from recsys_core.plugins.abilities import Explains, GivesProbabilities, GivesQuantiles
 from recsys_core.queries.model import Model
 from recsys_core.testing.generated import generated_ratings
 from recsys_core.testing.subject import Subject
@@ -27,6 +28,16 @@ def _fitted(predictor: str, plugins: tuple[str | Path, ...]) -> Model:
 
 def _predictions(model: Model) -> Array:
     return model.predict_pairs(_parts()[1].pairs)
+
+
+def _with_strangers(model: Model) -> Pairs:
+    """Some test pairs, and after them an unknown user, an unknown item, and both."""
+    pairs, user, item = _parts()[1].pairs[:20], model.catalog.users, model.catalog.items
+    return Pairs.of(
+        np.append(pairs.user, [user.unknown, 0, user.unknown]),
+        np.append(pairs.item, [0, item.unknown, item.unknown]),
+        np.append(pairs.time, pairs.time[:3]),
+    )
 
 
 class RatingContract(Subject):
@@ -96,3 +107,25 @@ class RatingContract(Subject):
             parts = self.model.parts(pairs[at : at + 1])
             assert all(abs(part.value) < 1e-5 for part in parts if part.label == "everything else")
             assert np.isclose(sum(part.value for part in parts), _predictions(self.model)[at])
+
+    def test_its_probabilities_add_up_to_one(self) -> None:
+        if not isinstance(self.model.predictor, GivesProbabilities):
+            raise SkipTest(f"{self.predictor} gives no probabilities")
+        chances = self.model.probabilities(_with_strangers(self.model))
+        assert (chances >= 0).all()
+        np.testing.assert_allclose(chances.sum(axis=1), 1, atol=1e-5)
+
+    def test_its_quantiles_rise_with_the_chance_and_stand_alone(self, tmp_path: Path) -> None:
+        if not isinstance(self.model.predictor, GivesQuantiles):
+            raise SkipTest(f"{self.predictor} gives no quantiles")
+        train, chances = _parts()[0], np.array([0.001, 0.1, 0.5, 0.9, 0.999])
+        jitter = np.random.RandomState(0).uniform(-0.5, 0.5, len(train)).astype(np.float32)
+        continuous = self.fit(replace(train, rating=20 * (train.rating + jitter)))
+        for model in (self.model, continuous):
+            values = model.quantiles(pairs := _with_strangers(model), chances)
+            assert (np.diff(values, axis=1) >= 0).all()
+            alone = model.quantiles(pairs[3:4], chances[2:3])
+            np.testing.assert_allclose(alone, values[3:4, 2:3], atol=1e-4)
+            model.save(tmp_path / "model.npz")
+            loaded = api.load_model(tmp_path / "model.npz", plugins=self.plugins)
+            np.testing.assert_array_equal(loaded.quantiles(pairs, chances), values)

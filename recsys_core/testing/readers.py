@@ -12,6 +12,7 @@ from recsys_core.data.dataset import Dataset
 from recsys_core.plugins import defaults
 from recsys_core.plugins.reading import Reading
 from recsys_core.plugins.registry import Registry
+from recsys_core.queries.predicting import PredictionColumns
 from recsys_core.running.batch import PairsTable
 from recsys_core.runtime.errors import RecsysError
 from recsys_core.tables.options import ReadOptions
@@ -58,7 +59,7 @@ class ReaderContract:
         table = Reading(Registry(self.plugins), ReadOptions()).table(
             self.write(pairs, tmp_path / "p")
         )
-        [columns] = PairsTable(table, ReadOptions()).predicted(model, probabilities=False)
+        [columns] = PairsTable(table, ReadOptions()).predicted(model, PredictionColumns())
         np.testing.assert_allclose(
             columns["prediction"], model.predict(pairs.user, pairs.item), atol=1e-6
         )

@@ -31,6 +31,11 @@ class TestTheExampleRanker(RankerContract):
     plugins = (Path(__file__).parents[2] / "examples" / "together_ranker.py",)
 
 
+class TestTheExampleWithQuantiles(RatingContract):
+    predictor = "bell"
+    plugins = (Path(__file__).parents[2] / "examples" / "bell_predictor.py",)
+
+
 @pytest.mark.parametrize(
     ("spec", "test"),
     [("mean", "test_ranks_degenerate_logs"), ("popular", "test_copes_with_degenerate_data")],
