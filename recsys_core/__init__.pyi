@@ -26,6 +26,7 @@ from .data.holdouts import latest_of_each_user as latest_of_each_user
 from .data.ids import Ids as Ids
 from .data.interest import Interest as Interest
 from .data.popularity import popularity as popularity
+from .data.reliability import Reliability as Reliability
 from .data.rows import Rows as Rows
 from .data.rows import Sparse as Sparse
 from .data.rows import starts as starts
@@ -45,6 +46,7 @@ from .plugins.abilities import HasQuickerForm as HasQuickerForm
 from .plugins.abilities import Part as Part
 from .plugins.base import option as option
 from .plugins.contracts import CacheBuilder as CacheBuilder
+from .plugins.contracts import ChanceEvaluator as ChanceEvaluator
 from .plugins.contracts import Evaluator as Evaluator
 from .plugins.contracts import Predictor as Predictor
 from .plugins.contracts import RankingEvaluator as RankingEvaluator

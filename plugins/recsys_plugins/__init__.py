@@ -50,7 +50,7 @@ def recsys_predictors() -> list[Lazy]:
 
 @hookimpl
 def recsys_evaluators() -> list[Lazy]:
-    """Of errors, of ratings as classes, and of lists."""
+    """Of errors, of ratings as classes, of chances, and of lists."""
     targets = {
         "rmse": "errors:Rmse",
         "mae": "errors:Mae",
@@ -58,6 +58,8 @@ def recsys_evaluators() -> list[Lazy]:
         "f1": "classes:F1",
         "sensitivity": "classes:Sensitivity",
         "specificity": "classes:Specificity",
+        "log-loss": "chances:LogLoss",
+        "calibration": "chances:Calibration",
         "ndcg": "ranking:Ndcg",
         "precision": "ranking:Precision",
         "recall": "ranking:Recall",

@@ -4,11 +4,12 @@ from collections.abc import Sequence
 
 from recsys_core.data.dataset import Dataset
 from recsys_core.evaluation.scoring import Metric, metrics_of
+from recsys_core.models.fitted import lacks
 from recsys_core.models.fitting import check_fit
 from recsys_core.plugins import defaults
 from recsys_core.plugins.contracts import Evaluator, Predictor, RankingEvaluator
 from recsys_core.plugins.registry import Registry
-from recsys_core.runtime.errors import RecsysError
+from recsys_core.runtime.errors import Option, RecsysError
 from recsys_core.runtime.feedback import log
 
 
@@ -31,7 +32,10 @@ def chosen_metrics(
                 f"{metric.label} needs predicted ratings, and {why_none}. "
                 f"Use a metric of lists: {', '.join(able)}."
             )
-        metric.evaluator.check(train.scale)
+        metric.check(train.scale)
+        for predictor in predictors:
+            if not metric.can_judge(predictor, train.scale):
+                raise lacks(predictor, f"chances for {metric.label} on the scale {train.scale}")
     return metrics
 
 
@@ -50,6 +54,13 @@ def default_predictors(
         return built_in_rankers(train, registry)
     known, only_lists = registry.predictors, all(metric.of_lists for metric in metrics)
     able = [name for name in known.built_in if only_lists or known[name].predicts_ratings()]
+    for metric in metrics:
+        able = [name for name in able if metric.can_judge(known.make(name), train.scale)]
+        if not able:
+            raise RecsysError(
+                f"no built-in predictor gives {metric.label} on the scale {train.scale}. "
+                f"Name one that does, with {Option('predictor')}."
+            )
     return _fitting(able, train, registry)
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from recsys_core.data.arrays import Array
 from recsys_core.evaluation.choosing import chosen_metrics, default_predictors
 from recsys_core.evaluation.outcomes import outcomes
-from recsys_core.evaluation.scoring import list_length, paired_margin
+from recsys_core.evaluation.scoring import needs_of, paired_margin
 from recsys_core.experiments.experiment import Experiment
 from recsys_core.plugins.contracts import Evaluator, Predictor
 
@@ -29,7 +29,7 @@ def compare(
     scores: list[list[dict[str, float]]] = [[] for _ in predictors]
     costs: list[list[tuple[float, float, int]]] = [[] for _ in predictors]
     jackknife: list[list[Array]] = [[] for _ in predictors]
-    for fold, at, outcome in outcomes(experiment, predictors, list_length(metrics), cluster):
+    for fold, at, outcome in outcomes(experiment, predictors, needs_of(metrics), cluster):
         split = experiment.split(fold)
         scores[at].append({k: v for m in metrics for k, v in m.scores(split, outcome).items()})
         costs[at].append((outcome.fit_seconds, outcome.predict_seconds, outcome.fell_back))

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import compress
 
@@ -11,19 +11,31 @@ import numpy as np
 from recsys_core.data.arrays import Array
 from recsys_core.experiments.cluster import task_map
 from recsys_core.experiments.experiment import Experiment
+from recsys_core.models.fitted import gives_chances, gives_probabilities
 from recsys_core.models.fitting import check_fit, fit_model
 from recsys_core.models.ranking import ListRules, top_for_users
 from recsys_core.plugins.contracts import Predictor
 from recsys_core.runtime.errors import Option, RecsysError
 from recsys_core.runtime.feedback import track
 
+QUANTILE_CHANCES = np.arange(1, 20) / 20
+
+
+@dataclass(frozen=True)
+class Needs:
+    """What metrics need of a fit, beyond its predicted ratings."""
+
+    top: int = 0
+    """The length of the lists to recommend, or 0 for none."""
+    chances: bool = False
+    """Whether to ask a predictor that can say so how sure it is."""
+
 
 @dataclass(frozen=True)
 class _Task:
     predictor: Predictor
-    fold: int = 0
-    top: int = 0
-    """The length of the lists to recommend, or 0 for none."""
+    fold: int
+    needs: Needs
     keep_model: bool = True
 
 
@@ -38,6 +50,10 @@ class Outcome:
     fell_back: int
     fit_seconds: float
     predict_seconds: float
+    probabilities: Array | None = None
+    """For each test rating, the chance of each level."""
+    quantiles: Array | None = None
+    """In their place: for each test rating, its quantile at each of `QUANTILE_CHANCES`."""
 
 
 def _outcome(experiment: Experiment, task: _Task) -> Outcome:
@@ -47,21 +63,27 @@ def _outcome(experiment: Experiment, task: _Task) -> Outcome:
     else:
         model = fit_model(predictor, split.train)
     start = time.perf_counter()
-    predictions = lists = None
+    predictions = lists = probabilities = quantiles = None
     if model.gives_ratings or not predictor.is_ranker():  # one that can do neither is refused
         predictions = model.predict_pairs(split.test.pairs)
-    if task.top:
+    if task.needs.chances and gives_probabilities(predictor, model.scale):
+        probabilities = model.probabilities(split.test.pairs)
+    elif task.needs.chances:
+        quantiles = model.quantiles(split.test.pairs, QUANTILE_CHANCES)
+    if task.needs.top:
         users = np.flatnonzero(split.test.user_counts)
-        lists = top_for_users(model, users, ListRules(task.top))[0]
+        lists = top_for_users(model, users, ListRules(task.needs.top))[0]
     seconds = time.perf_counter() - start
     fell_back = int(model.falls_back(split.test.pairs).sum())
-    return Outcome(predictions, lists, fell_back, model.fit_seconds, seconds)
+    return Outcome(
+        predictions, lists, fell_back, model.fit_seconds, seconds, probabilities, quantiles
+    )
 
 
 def outcomes(
     experiment: Experiment,
     predictors: Sequence[Predictor],
-    top: int = 0,
+    needs: Needs,
     cluster: str | None = None,
     *,
     keep_models: bool = True,
@@ -78,8 +100,15 @@ def outcomes(
     cells = [
         (fold, at) for fold in range(experiment.holdout.folds) for at in range(len(predictors))
     ]
-    keys = [(key := experiment.key(fold, predictors[at])) and [key, top] for fold, at in cells]
-    tasks = [_Task(predictors[at], fold, top, keep_models) for fold, at in cells]
+    own_needs = [
+        replace(needs, chances=needs.chances and gives_chances(predictor, first.train.scale))
+        for predictor in predictors
+    ]
+    tasks = [_Task(predictors[at], fold, own_needs[at], keep_models) for fold, at in cells]
+    keys = [
+        (key := experiment.key(task.fold, task.predictor)) and [key, vars(task.needs)]
+        for task in tasks
+    ]
     missing = [not cache.has("outcome", key) for key in keys]
     run = task_map(cluster, experiment.workspace.registry)
     fresh = run(partial(_outcome, experiment), list(compress(tasks, missing)))

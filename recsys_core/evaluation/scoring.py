@@ -7,11 +7,20 @@ from dataclasses import dataclass
 import numpy as np
 
 from recsys_core.data.arrays import Array
+from recsys_core.data.scale import Scale
 from recsys_core.data.splits import Split
 from recsys_core.evaluation.lists import marked_lists, some_of
-from recsys_core.evaluation.outcomes import Outcome
+from recsys_core.evaluation.outcomes import QUANTILE_CHANCES, Needs, Outcome
+from recsys_core.models.fitted import gives_chances, gives_probabilities
 from recsys_core.plugins.blame import blamed
-from recsys_core.plugins.contracts import Evaluator, RankingEvaluator, Score, known_mean
+from recsys_core.plugins.contracts import (
+    ChanceEvaluator,
+    Evaluator,
+    Predictor,
+    RankingEvaluator,
+    Score,
+    known_mean,
+)
 from recsys_core.plugins.registry import Registry
 from recsys_core.runtime.errors import RecsysError
 
@@ -38,6 +47,24 @@ class Metric:
     def of_lists(self) -> bool:
         """Whether it judges lists. If not, it needs predicted ratings."""
         return isinstance(self.evaluator, RankingEvaluator)
+
+    def check(self, scale: Scale) -> None:
+        """Refuse a scale on which the metric has no meaning."""
+        evaluator = self.evaluator
+        evaluator.check(scale)
+        if isinstance(evaluator, ChanceEvaluator) and not (
+            scale.levels or evaluator.takes_quantiles()
+        ):
+            raise RecsysError(
+                f"{self.label} needs a scale with steps, not {scale}. Use another metric."
+            )
+
+    def can_judge(self, predictor: Predictor, scale: Scale) -> bool:
+        """Whether the predictor states any chances that the metric needs."""
+        if not isinstance(self.evaluator, ChanceEvaluator):
+            return True
+        gives = gives_chances if self.evaluator.takes_quantiles() else gives_probabilities
+        return gives(predictor, scale)
 
     def scores(self, split: Split, outcome: Outcome) -> dict[str, float]:
         """The metric's columns."""
@@ -69,13 +96,20 @@ class Metric:
             each = np.asarray(evaluator.score_each(lists), np.float64)
             return lambda users: known_mean(each[users[tested]])
 
-        def of_ratings(users: Array) -> Score:
-            assert outcome.predictions is not None
-            rows = users[test.user]
-            actual = test.rating[rows].astype(np.float64)
-            return evaluator.score(actual, outcome.predictions[rows], split.train.scale)
+        return lambda users: self._score_rows(split, outcome, users[test.user])
 
-        return of_ratings
+    def _score_rows(self, split: Split, outcome: Outcome, rows: Array) -> Score:
+        evaluator, scale = self.evaluator, split.train.scale
+        actual = split.test.rating[rows].astype(np.float64)
+        if not isinstance(evaluator, ChanceEvaluator):
+            assert outcome.predictions is not None
+            return evaluator.score(actual, outcome.predictions[rows], scale)
+        if outcome.probabilities is not None:
+            return evaluator.score_probabilities(actual, outcome.probabilities[rows], scale)
+        # Each fold has a scale of its own, which may lack the steps that the first one had.
+        self.check(scale)
+        assert outcome.quantiles is not None
+        return evaluator.score_quantiles(actual, outcome.quantiles[rows], QUANTILE_CHANCES.copy())
 
     def _columns(self, score: Score) -> dict[str, float]:
         if isinstance(score, Mapping):
@@ -95,11 +129,11 @@ def metrics_of(specs: Sequence[str | Evaluator], registry: Registry) -> list[Met
     return list({m.label: m for m in (Metric.of(spec, registry) for spec in specs)}.values())
 
 
-def list_length(metrics: Sequence[Metric]) -> int:
-    """The longest list that any of the metrics needs, or 0."""
-    return max(
-        (m.evaluator.k for m in metrics if isinstance(m.evaluator, RankingEvaluator)), default=0
-    )
+def needs_of(metrics: Sequence[Metric]) -> Needs:
+    """The longest list that any of the metrics needs, and whether one needs chances."""
+    evaluators = [metric.evaluator for metric in metrics]
+    top = max((own.k for own in evaluators if isinstance(own, RankingEvaluator)), default=0)
+    return Needs(top, any(isinstance(own, ChanceEvaluator) for own in evaluators))
 
 
 def paired_margin(differences: Sequence[Array]) -> float | None:

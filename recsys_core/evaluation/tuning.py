@@ -9,7 +9,7 @@ from typing import Any
 from recsys_core.data.holdouts import ByRule
 from recsys_core.evaluation.choosing import chosen_metrics
 from recsys_core.evaluation.outcomes import outcomes
-from recsys_core.evaluation.scoring import list_length
+from recsys_core.evaluation.scoring import needs_of
 from recsys_core.experiments.experiment import Experiment
 from recsys_core.experiments.rules import default_rule
 from recsys_core.experiments.sources import InMemory
@@ -41,13 +41,13 @@ def sweep(
             "tune needs one test set that no choice has seen, and kfold tests on every rating. "
             f"Use {Option('split', 'random:0.1')} with {Option('validation', 'kfold:5')}."
         )
-    inner, top = _validation(experiment, validation), list_length([metric])
+    inner, needs = _validation(experiment, validation), needs_of([metric])
     curve = [0.0] * len(candidates)
-    for fold, at, outcome in outcomes(inner, candidates, top, cluster, keep_models=False):
+    for fold, at, outcome in outcomes(inner, candidates, needs, cluster, keep_models=False):
         curve[at] += metric.headline(inner.split(fold), outcome) / inner.holdout.folds
     best, tested = metric.best(curve), None
     if len(experiment.split().test):
-        [(_, _, outcome)] = outcomes(experiment, [candidates[best]], top, cluster)
+        [(_, _, outcome)] = outcomes(experiment, [candidates[best]], needs, cluster)
         tested = metric.headline(experiment.split(), outcome)
     return [
         {

@@ -32,6 +32,8 @@ from recsys_core.plugins.contracts import Predictor
 from recsys_core.runtime.errors import Option, RecsysError
 from recsys_core.runtime.threads import cached_property
 
+_ROUNDING = 0.01  # enough for chances that were kept in half precision
+
 
 @dataclass(eq=False, repr=False)
 class FittedModel:
@@ -129,7 +131,11 @@ class FittedModel:
             return np.empty((0, len(self.scale.levels)))
         with calling(self.predictor):
             chances = self.predictor.probabilities(self.state, self._within_catalog(pairs))
-            return self.checked(chances, len(pairs), len(self.scale.levels))
+            values = self.checked(chances, len(pairs), len(self.scale.levels))
+        if values.min() < -_ROUNDING or np.abs(values.sum(axis=1) - 1).max() > _ROUNDING:
+            cause = "probabilities that are negative, or do not add up to 1"
+            raise RecsysError(f"predictor {self.predictor.name!r} returned {cause}. Correct it.")
+        return values
 
     def quantiles(self, pairs: Pairs, chances: Array) -> Array:
         """For each pair, the value on the scale that its rating stays within with each chance."""

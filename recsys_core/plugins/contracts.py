@@ -124,6 +124,26 @@ class Evaluator(_Contract):
         raise NotImplementedError
 
 
+class ChanceEvaluator(Evaluator):
+    """One metric of the chances that a predictor states, against held-out ratings.
+
+    Write `score_probabilities`. With `score_quantiles` too, it also serves a continuous scale.
+    """
+
+    @classmethod
+    def takes_quantiles(cls) -> bool:
+        """Whether it has a `score_quantiles`."""
+        return cls.score_quantiles is not ChanceEvaluator.score_quantiles
+
+    def score_probabilities(self, actual: Array, probabilities: Array, scale: Scale) -> Score:
+        """The metric, from a row for each rating with the chance of each level of the scale."""
+        raise NotImplementedError
+
+    def score_quantiles(self, actual: Array, quantiles: Array, chances: Array) -> Score:
+        """The metric, from a row for each rating with its quantile at each of the `chances`."""
+        raise NotImplementedError
+
+
 @dataclass(frozen=True)
 class TopLists:
     """Recommendations for the test users, one row each, best first."""

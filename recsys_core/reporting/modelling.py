@@ -9,7 +9,7 @@ import numpy as np
 from recsys_core.data.arrays import DAY, NO_TIME, Array, find, pair_keys, totals
 from recsys_core.data.dataset import Dataset
 from recsys_core.data.splits import Split
-from recsys_core.evaluation.outcomes import outcomes
+from recsys_core.evaluation.outcomes import Needs, outcomes
 from recsys_core.evaluation.tuning import sweep
 from recsys_core.experiments.experiment import Experiment
 from recsys_core.models.baseline import Baseline
@@ -38,7 +38,9 @@ def model_sections(experiment: Experiment, extra: Sequence[str]) -> Iterator[Sec
     ladder |= {spec: spec for spec in [*defaults.REPORT_MODELS, *extra]}
     predictors = list(map(experiment.workspace.registry.predictors.make, ladder.values()))
     errors = []
-    for _, _, outcome in islice(outcomes(experiment, predictors), len(ladder)):  # the first fold
+    for _, _, outcome in islice(
+        outcomes(experiment, predictors, Needs()), len(ladder)
+    ):  # the first fold
         assert outcome.predictions is not None
         errors.append(outcome.predictions - split.test.rating)
     scores = [_rmse(error) for error in errors]

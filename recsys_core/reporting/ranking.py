@@ -10,7 +10,7 @@ from recsys_core.data.dataset import Dataset
 from recsys_core.data.splits import Split
 from recsys_core.evaluation.choosing import built_in_rankers
 from recsys_core.evaluation.outcomes import outcomes
-from recsys_core.evaluation.scoring import Metric, list_length
+from recsys_core.evaluation.scoring import Metric, needs_of
 from recsys_core.experiments.experiment import Experiment
 from recsys_core.plugins import defaults
 from recsys_core.plugins.contracts import Predictor
@@ -32,8 +32,8 @@ def list_sections(experiment: Experiment, extra: Sequence[Predictor]) -> Iterato
     rankers = {own.spec: own for own in [*built_in_rankers(split.train, registry), *extra]}
     accuracy = Metric.of(defaults.REPORT_ACCURACY, registry)
     coverage = Metric.of(defaults.REPORT_COVERAGE, registry)
-    top = list_length([accuracy, coverage])
-    every_fold = outcomes(experiment, list(rankers.values()), top)
+    top = (needs := needs_of([accuracy, coverage])).top
+    every_fold = outcomes(experiment, list(rankers.values()), needs)
     results = [outcome for _, _, outcome in islice(every_fold, len(rankers))]
     scored = [
         (accuracy.headline(split, outcome), spec, outcome)

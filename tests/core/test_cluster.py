@@ -147,3 +147,10 @@ def test_another_version_of_dask_gets_a_clear_error(cli, request, monkeypatch, s
     monkeypatch.setattr(remote.Client, step, mismatch)
     result = cli("evaluate", "-p", "mean", "--cluster", address)
     assert result.refused("unexpected keyword", f"Dask {remote.distributed.__version__}")
+
+
+def test_chances_are_scored_over_a_cluster(cli, workers, ratings, bell):
+    job = "evaluate", "-d", ratings, "--plugin", bell, "-p", "bell", "-p", "bayes:sweeps=30"
+    job += "-m", "calibration", "--split", "kfold:2", "--json"
+    here = cli(*job, "--cache-dir", "local").rows
+    assert timeless(cli(*job, "--cluster", workers[0]).rows) == timeless(here)
