@@ -103,3 +103,13 @@ def numbered_points(
         )
     axes.set(xlim=(0, 1.1 * max(x) or 1), ylim=(0, 1.1 * max(y) or 1))
     return _chart(caption, axes)
+
+
+@matplotlib.rc_context(_STYLE)
+def against_diagonal(caption: str, x_label: str, y_label: str, x: Array, y: Array) -> Chart:
+    """Percentages against percentages, over the line on which they would be equal."""
+    axes = _axes(x_label, y_label)
+    axes.plot([0, 100], [0, 100], linestyle="--", linewidth=1, color="#999999")
+    axes.plot(x, y, marker="o", markersize=4, linewidth=1.2, color=COLOURS[0], clip_on=False)
+    axes.set(xlim=(0, 100), ylim=(0, 100))
+    return _chart(caption, axes)

@@ -8,8 +8,9 @@ import numpy as np
 
 from recsys_core.data.arrays import DAY, NO_TIME, Array, find, pair_keys, totals
 from recsys_core.data.dataset import Dataset
+from recsys_core.data.reliability import Reliability
 from recsys_core.data.splits import Split
-from recsys_core.evaluation.outcomes import Needs, outcomes
+from recsys_core.evaluation.outcomes import QUANTILE_CHANCES, Needs, Outcome, outcomes
 from recsys_core.evaluation.tuning import sweep
 from recsys_core.experiments.experiment import Experiment
 from recsys_core.models.baseline import Baseline
@@ -23,7 +24,7 @@ _CURVES = {"item": f"{_EFFECTS}:terms=item", "item + user": f"{_EFFECTS}:terms=i
 
 
 def model_sections(experiment: Experiment, extra: Sequence[str]) -> Iterator[Section]:
-    """Effects, the ladder with the `extra` specs, and the best model's errors."""
+    """Effects, the ladder with the `extra` specs, the best model's errors, and any chances."""
     split = experiment.split()
     if not can_score(split):
         return
@@ -37,12 +38,12 @@ def model_sections(experiment: Experiment, extra: Sequence[str]) -> Iterator[Sec
     ladder[f"with shrinkage, λ = {shrink:g}"] = f"{_EFFECTS}:terms=item+user,shrink={shrink:g}"
     ladder |= {spec: spec for spec in [*defaults.REPORT_MODELS, *extra]}
     predictors = list(map(experiment.workspace.registry.predictors.make, ladder.values()))
-    errors = []
-    for _, _, outcome in islice(
-        outcomes(experiment, predictors, Needs()), len(ladder)
-    ):  # the first fold
+    errors, every_fold = [], outcomes(experiment, predictors, Needs(chances=True))
+    reliability: list[Chart] = []
+    for _, at, outcome in islice(every_fold, len(ladder)):  # the first fold
         assert outcome.predictions is not None
         errors.append(outcome.predictions - split.test.rating)
+        reliability += _reliability(split, predictors[at].spec, outcome)
     scores = [_rmse(error) for error in errors]
     bars = [
         Bar(name, score, f"{score:.4f}", note=spec if spec != name else "")
@@ -52,6 +53,12 @@ def model_sections(experiment: Experiment, extra: Sequence[str]) -> Iterator[Sec
     yield Section("The ladder of models", text, [Bars("RMSE", bars, dots=True), *curves])
     best = int(np.argmin(scores))
     yield _where_it_errs(split, predictors[best].spec, errors[best])
+    if reliability:
+        text = (
+            "Each stated chance that a held-out rating is at most some value, against how often "
+            "it was. Honest chances lie on the dashed line."
+        )
+        yield Section("How far the chances hold", text, reliability)
 
 
 def can_score(split: Split) -> bool:
@@ -153,6 +160,19 @@ def _where_it_errs(split: Split, spec: str, errors: Array) -> Section:
             _by_group("RMSE by the true rating", names, train.scale.level(test.rating), errors)
         )
     return Section("Where the best model errs", f"The best model above is {spec}.", figures)
+
+
+def _reliability(split: Split, spec: str, outcome: Outcome) -> Iterator[Chart]:
+    actual, scale = split.test.rating, split.train.scale
+    if outcome.probabilities is not None:
+        found = Reliability.of_probabilities(actual, outcome.probabilities, scale)
+    elif outcome.quantiles is not None:
+        found = Reliability.of_quantiles(actual, outcome.quantiles, QUANTILE_CHANCES)
+    else:
+        return
+    caption = f"Reliability of {spec} (calibration error {found.error:.4f})"
+    percents = 100 * found.stated, 100 * found.observed
+    yield charts.against_diagonal(caption, "stated chance, %", "observed share, %", *percents)
 
 
 def _by_group(caption: str, names: list[str], group: Array, errors: Array) -> Bars:

@@ -43,6 +43,17 @@ def test_sections_that_the_data_cannot_fill_are_left_out(frame):
     assert "The ladder of models" not in headings(recsys_core.report(frame[:2]))
 
 
+@pytest.mark.parametrize(("data", "spec"), [("frame", "bayes:sweeps=30"), ("continuous", "bell")])
+def test_a_predictor_with_chances_gets_a_reliability_chart(request, bell, data, spec):
+    data = request.getfixturevalue(data)
+    page = recsys_core.report(data, predictors=[spec], plugins=[bell])
+    error = recsys_core.evaluate(data, spec, "calibration", plugins=[bell]).calibration[0]
+    charts = BeautifulSoup(page.read_bytes(), "html.parser").select("img[alt^=Reliability]")
+    assert [chart["alt"] for chart in charts] == [
+        f"Reliability of {spec} (calibration error {error:.4f})"
+    ]
+
+
 def test_a_browser_draws_every_chart_and_runs_no_title(frame, tmp_path):
     if not (browser := shutil.which("chromium") or shutil.which("google-chrome")):
         pytest.skip("needs Chromium on the PATH")
