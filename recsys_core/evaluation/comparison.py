@@ -10,6 +10,7 @@ from recsys_core.evaluation.choosing import chosen_metrics, default_predictors
 from recsys_core.evaluation.outcomes import outcomes
 from recsys_core.evaluation.scoring import needs_of, paired_margin
 from recsys_core.experiments.experiment import Experiment
+from recsys_core.experiments.rules import warn_of_default
 from recsys_core.plugins.contracts import Evaluator, Predictor
 
 
@@ -25,6 +26,8 @@ def compare(
     metrics = chosen_metrics(metric_specs, predictors, train, registry)
     if not predictors:
         specs = predictors = default_predictors(metrics, train, registry)
+    if experiment.by_default:
+        warn_of_default(experiment.split())
     del train  # or it would stay in memory beside each later fold
     scores: list[list[dict[str, float]]] = [[] for _ in predictors]
     costs: list[list[tuple[float, float, int]]] = [[] for _ in predictors]

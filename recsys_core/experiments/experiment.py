@@ -34,6 +34,8 @@ class Experiment:
     keep_known: bool = False
     min_ratings: tuple[int, int] = (0, 0)
     """Of an item and of a user, in the training part."""
+    by_default: bool = False
+    """Whether the holdout is the default rule, which nobody asked for."""
     is_log: bool = field(default=False, init=False)
     """Known after `read_and_tell`, even if the data was not read."""
     _latest: tuple[int, Split] | None = field(default=None, init=False)

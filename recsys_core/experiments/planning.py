@@ -46,7 +46,7 @@ def plan(
     if asked is not None and options.split:
         raise RecsysError(f"{Option('holdout')} and {Option('split')} both hold out. Give one.")
     holdout: Holdout
-    load = None
+    load, by_default = None, False
     if asked is None and options.split:
         holdout = ByRule(str(options.split), options.seed)
     elif asked is None and by_rule:
@@ -54,6 +54,7 @@ def plan(
 
         load = cache(source.load)  # one reading serves both the choice and the split
         holdout = ByRule(remembered_rule(source, workspace.cache, load), options.seed)
+        by_default = True
     elif asked is None and own_probe and isinstance(source, OnDisk) and source.has_probe:
         holdout = ByPairs(f"probe.txt of {source.name}", "probe.txt", source.probe)
     elif stdin and asked in (None, "stdin"):
@@ -64,7 +65,7 @@ def plan(
     else:
         holdout = named_holdout(options, workspace)
     least = options.min_item_ratings, options.min_user_ratings
-    experiment = Experiment(workspace, source, holdout, options.keep_known, least)
+    experiment = Experiment(workspace, source, holdout, options.keep_known, least, by_default)
     experiment.read_and_tell(load)
     if holdout.key or stdin:
         log.info("holdout: %s", holdout.name)

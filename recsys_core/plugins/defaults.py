@@ -25,6 +25,8 @@ SPLIT = "random:0.1"
 """Of `evaluate`, `tune` and `report`."""
 DATED_LOG_SPLIT = "last:1"
 """In its place on a log whose events all have times."""
+FUTURE_SPLIT = "time:0.1"
+"""What `evaluate` suggests when it splits dated ratings at random."""
 REPORT_FLOOR, REPORT_EFFECTS, REPORT_MODELS = "mean", "effects", ("knn", "als")
 """The rungs of the report's ladder."""
 REPORT_ACCURACY, REPORT_COVERAGE = "ndcg", "coverage"

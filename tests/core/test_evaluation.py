@@ -30,6 +30,26 @@ def test_folds_have_a_spread_and_differences_a_verdict(cli, ratings):
     assert "beyond noise" in cli("evaluate", "-d", ratings, *arguments).out
 
 
+def test_the_default_split_of_dated_ratings_comes_with_a_warning(cli, ratings, frame, caplog):
+    for _cold_and_warm in range(2):
+        notes = cli("evaluate", "-d", ratings, "-p", "mean").err
+        [warning] = [line for line in notes.splitlines() if "flatters" in line]
+        assert warning.endswith("--split time:0.1")
+        assert "holdout: random:0.1" in notes
+    recsys_core.evaluate(frame, "mean")
+    assert caplog.messages[-1].endswith('split="time:0.1"')
+
+
+def test_there_is_no_warning_for_a_chosen_split_or_where_time_is_no_choice(frame, caplog):
+    some_undated = frame.assign(time=frame.time.where(frame.index > 0))
+    recsys_core.evaluate(frame, "mean", split="random:0.1")
+    recsys_core.evaluate(frame, "mean", holdout=frame[:50])
+    recsys_core.evaluate(frame.drop(columns="time"), "mean")
+    recsys_core.evaluate(some_undated, "mean")
+    recsys_core.evaluate(frame.rename(columns={"rating": "plays"}), "popular")
+    assert "flatters" not in caplog.text
+
+
 class Noise(Predictor):
     name = "noise"
     seed: int = 0
