@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from recsys_core.data.dataset import Dataset
+from recsys_core.evaluation.bands import check_breakdown
 from recsys_core.evaluation.comparison import compare
 from recsys_core.evaluation.tuning import Grid, sweep
 from recsys_core.experiments.downloads import movielens_name
@@ -87,14 +88,19 @@ def evaluate(
     predictors: Sequence[str | Predictor] | str | Predictor = (),
     metrics: Sequence[str | Evaluator] | str | Evaluator = (),
     *,
+    by: str | None = None,
     cluster: str | None = None,
     **options: Any,
 ) -> "pd.DataFrame":
-    """Compare predictors on held-out data: by default, the built-in ones that suit it."""
+    """Compare predictors on held-out data: by default, the built-in ones that suit it.
+
+    `by` adds rows for bands of the users' `"history"`, or of the items' `"popularity"`.
+    """
+    check_breakdown(by)
     experiment = plan(_checked(data, options), by_rule=True)
     predictors = [predictors] if isinstance(predictors, str | Predictor) else predictors
     metrics = [metrics] if isinstance(metrics, str | Evaluator) else metrics
-    return frames.of_rows(compare(experiment, predictors, metrics, cluster))
+    return frames.of_rows(compare(experiment, predictors, metrics, cluster, by))
 
 
 def tune(

@@ -1,5 +1,6 @@
 """The commands that score predictors: evaluate, tune and report."""
 
+import math
 import shlex
 from pathlib import Path
 from typing import Annotated, Any
@@ -30,33 +31,50 @@ def evaluate(
         list[str] | None,
         typer.Option("--metric", "-m", metavar="SPEC", help=f"May be repeated. {_metrics()}"),
     ] = None,
+    by: Annotated[
+        str | None,
+        typer.Option(
+            metavar="history|popularity",
+            help="Also score bands of users, or of items, by their number of training ratings.",
+        ),
+    ] = None,
     cluster: Cluster = None,
     as_json: Json = False,
 ) -> None:
     """Compare predictors: by default the built-in ones, on random:0.1 (a dated log: last:1)."""
+    from recsys_core.evaluation.bands import check_breakdown
     from recsys_core.evaluation.comparison import compare
     from recsys_core.experiments.planning import plan
 
+    check_breakdown(by)
     options, workspace = options_of(given)
     for spec in predictors or ():
         workspace.registry.predictors.make(spec)  # a typo is reported before the data is read
-    rows = compare(plan(options, workspace, by_rule=True), predictors or (), metrics or (), cluster)
-    output.print_rows(rows if as_json else list(map(_readable, rows)), as_json=as_json)
+    experiment = plan(options, workspace, by_rule=True)
+    rows = compare(experiment, predictors or (), metrics or (), cluster, by)
+    output.print_rows(rows if as_json else [_readable(row, by) for row in rows], as_json=as_json)
 
 
-def _readable(row: dict[str, Any]) -> dict[str, Any]:
+def _readable(row: dict[str, Any], by: str | None) -> dict[str, Any]:
+    from recsys_core.evaluation.bands import ALL
+
     shown = {}
     for name in list(row)[: list(row).index("fit_seconds")]:
-        if f"{name}_sd" in row:
-            shown[name] = f"{row[name]:.4f} ± {row[f'{name}_sd']:.4f}"
+        value, spread = row[name], row.get(f"{name}_sd", math.nan)
+        if name == "band":
+            shown[f"by {by}"] = value
+        elif not math.isnan(spread):
+            shown[name] = f"{value:.4f} ± {spread:.4f}"
         elif name.removesuffix("_sd") not in shown:
-            shown[name] = row[name]
-    verdict = "best" if row["best"] else f"{row['difference']:+.4f}"
+            shown[name] = "-" if isinstance(value, float) and math.isnan(value) else value
+    gap = row["difference"]
+    verdict = "best" if row["best"] else "" if math.isnan(gap) else f"{gap:+.4f}"
     if row["margin"] is not None:
         verdict += f" ± {row['margin']:.4f}, {'beyond' if row['beyond_noise'] else 'within'} noise"
+    whole = not by or row["band"] == ALL.name  # a band has no times of its own
     return shown | {
-        "fit": f"{row['fit_seconds']:.2f} s",
-        "predict": f"{row['predict_seconds']:.2f} s",
+        "fit": f"{row['fit_seconds']:.2f} s" if whole else "",
+        "predict": f"{row['predict_seconds']:.2f} s" if whole else "",
         "fell back": row["fell_back"],
         "against the best": verdict,
     }

@@ -7,21 +7,32 @@ import numpy as np
 from recsys_core.data.arrays import Array, find, pair_keys, totals
 from recsys_core.data.dataset import Dataset
 from recsys_core.data.splits import Split, contains
+from recsys_core.evaluation.bands import Band
 from recsys_core.evaluation.outcomes import Outcome
 from recsys_core.plugins.contracts import RankingEvaluator, TopLists
 from recsys_core.runtime.feedback import log
 
 
-def marked_lists(evaluator: RankingEvaluator, split: Split, outcome: Outcome) -> TopLists:
-    """The lists of all test users, as this evaluator asks for them."""
+def marked_lists(
+    evaluator: RankingEvaluator, split: Split, outcome: Outcome, band: Band
+) -> TopLists:
+    """The lists of all test users, as this evaluator asks for them.
+
+    Only what is in the band is relevant.
+    """
     assert outcome.lists is not None
     train, test = split.train.per_pair, split.test
     liked = (_new_pairs if train.is_log else _high_ratings)(split, evaluator.relevant)
+    liked = liked.select(band.rows(liked))
     users, items = np.flatnonzero(test.user_counts), outcome.lists[:, : evaluator.k]
+    in_catalogue = train.item_counts > 0
+    if evaluator.judges_catalogue and band.items is not None:
+        items = np.where(band.items[items], items, -1)
+        in_catalogue &= band.items[: train.n_items]
     listed = pair_keys(np.repeat(users, items.shape[1]), items.ravel())
     hits = find(np.sort(pair_keys(liked.user, liked.item)), listed) >= 0
     relevant = totals(liked.user, test.n_users)[users].astype(int)
-    catalogue = int(np.count_nonzero(train.item_counts))
+    catalogue = int(np.count_nonzero(in_catalogue))
     return TopLists(items, hits.reshape(items.shape), relevant, catalogue, train)
 
 

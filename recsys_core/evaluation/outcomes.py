@@ -47,7 +47,8 @@ class Outcome:
     """One for each test rating, if the model gives ratings."""
     lists: Array | None
     """The recommended items of each test user, in order of index."""
-    fell_back: int
+    fell_back: Array
+    """A mask of the test rows with a user or an item that training lacks."""
     fit_seconds: float
     predict_seconds: float
     probabilities: Array | None = None
@@ -74,7 +75,7 @@ def _outcome(experiment: Experiment, task: _Task) -> Outcome:
         users = np.flatnonzero(split.test.user_counts)
         lists = top_for_users(model, users, ListRules(task.needs.top))[0]
     seconds = time.perf_counter() - start
-    fell_back = int(model.falls_back(split.test.pairs).sum())
+    fell_back = model.falls_back(split.test.pairs)
     return Outcome(
         predictions, lists, fell_back, model.fit_seconds, seconds, probabilities, quantiles
     )

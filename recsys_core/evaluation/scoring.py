@@ -9,6 +9,7 @@ import numpy as np
 from recsys_core.data.arrays import Array
 from recsys_core.data.scale import Scale
 from recsys_core.data.splits import Split
+from recsys_core.evaluation.bands import ALL, Band
 from recsys_core.evaluation.lists import marked_lists, some_of
 from recsys_core.evaluation.outcomes import QUANTILE_CHANCES, Needs, Outcome
 from recsys_core.models.fitted import gives_chances, gives_probabilities
@@ -66,37 +67,46 @@ class Metric:
         gives = gives_chances if self.evaluator.takes_quantiles() else gives_probabilities
         return gives(predictor, scale)
 
-    def scores(self, split: Split, outcome: Outcome) -> dict[str, float]:
+    def scores(self, split: Split, outcome: Outcome, band: Band = ALL) -> dict[str, float]:
         """The metric's columns."""
         with blamed(f"evaluator {self.evaluator.name!r}"):
-            return self._columns(self._scorer(split, outcome)(split.test.user_counts > 0))
+            return self._columns(self._scorer(split, outcome, band)(self._users(split, band)))
 
     def headline(self, split: Split, outcome: Outcome) -> float:
         """The first of the metric's columns, which is the one to choose by."""
         return next(iter(self.scores(split, outcome).values()))
 
-    def without_each_group(self, split: Split, outcome: Outcome) -> Array:
+    def without_each_group(self, split: Split, outcome: Outcome, band: Band = ALL) -> Array:
         """The headline with each of up to 20 groups of test users left out in turn."""
-        group = np.cumsum(split.test.user_counts > 0) % GROUPS
-        present = np.unique(group[split.test.user_counts > 0])
+        users = self._users(split, band)
+        group = np.cumsum(users) % GROUPS
+        present = np.unique(group[users])
         if len(present) < 2:
             return np.empty(0)
         with blamed(f"evaluator {self.evaluator.name!r}"):
-            score = self._scorer(split, outcome)
-            columns = (self._columns(score(group != left_out)) for left_out in present)
-            return np.array([next(iter(own.values())) for own in columns])
+            score = self._scorer(split, outcome, band)
+            columns = (self._columns(score(users & (group != left_out))) for left_out in present)
+            return np.array([next(iter(own.values()), np.nan) for own in columns])
 
-    def _scorer(self, split: Split, outcome: Outcome) -> Callable[[Array], Score]:
+    def _users(self, split: Split, band: Band) -> Array:
+        """A mask of the users who count: as a rule, those with a test row in the band."""
+        evaluator, test = self.evaluator, split.test
+        of_catalogue = isinstance(evaluator, RankingEvaluator) and evaluator.judges_catalogue
+        rows = (ALL if of_catalogue and band.items is not None else band).rows(test)
+        return np.bincount(test.user[rows], minlength=test.n_users) > 0
+
+    def _scorer(self, split: Split, outcome: Outcome, band: Band) -> Callable[[Array], Score]:
         """The score as a function of a mask of users. What all masks share is done once, here."""
         evaluator, test = self.evaluator, split.test
         if isinstance(evaluator, RankingEvaluator):
-            lists, tested = marked_lists(evaluator, split, outcome), test.user_counts > 0
+            lists, tested = marked_lists(evaluator, split, outcome, band), test.user_counts > 0
             if not evaluator.is_mean():
                 return lambda users: evaluator.score_lists(some_of(lists, users[tested]))
             each = np.asarray(evaluator.score_each(lists), np.float64)
             return lambda users: known_mean(each[users[tested]])
-
-        return lambda users: self._score_rows(split, outcome, users[test.user])
+        rows = np.flatnonzero(band.rows(test))
+        user = test.user[rows]
+        return lambda users: self._score_rows(split, outcome, rows[users[user]])
 
     def _score_rows(self, split: Split, outcome: Outcome, rows: Array) -> Score:
         evaluator, scale = self.evaluator, split.train.scale
@@ -150,4 +160,4 @@ def paired_margin(differences: Sequence[Array]) -> float | None:
     if len(differences) > 1 and all(len(fold) == groups for fold in differences):
         # The folds share their users, so their errors need not cancel.
         variance = max(variance, (groups - 1) * np.var(np.mean(differences, axis=0)))
-    return float(stdtrit(groups - 1, 0.975) * np.sqrt(variance))
+    return None if np.isnan(variance) else float(stdtrit(groups - 1, 0.975) * np.sqrt(variance))

@@ -173,6 +173,8 @@ class RankingEvaluator(Evaluator):
     """
 
     higher_is_better: ClassVar[bool] = True
+    judges_catalogue: ClassVar[bool] = False
+    """Whether it is about items. For a band of items it then sees all lists, with only those."""
 
     k: int = option(10, "length of each list", ge=1, le=1000)
     relevant: float | None = option(

@@ -1,7 +1,7 @@
 """The sections on models. Every score here is on held-out ratings."""
 
 from collections.abc import Iterator, Sequence
-from itertools import islice, pairwise
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +10,7 @@ from recsys_core.data.arrays import DAY, NO_TIME, Array, find, pair_keys, totals
 from recsys_core.data.dataset import Dataset
 from recsys_core.data.reliability import Reliability
 from recsys_core.data.splits import Split
+from recsys_core.evaluation.bands import bands
 from recsys_core.evaluation.outcomes import QUANTILE_CHANCES, Needs, Outcome, outcomes
 from recsys_core.evaluation.tuning import sweep
 from recsys_core.experiments.experiment import Experiment
@@ -145,20 +146,14 @@ def _lambda_curves(experiment: Experiment) -> tuple[float, list[Chart]]:
 
 
 def _where_it_errs(split: Split, spec: str, errors: Array) -> Section:
-    train, test, figures = split.train, split.test, []
-    for side, counts, index in (
-        ("user", train.user_counts, test.user),
-        ("item", train.item_counts, test.item),
-    ):
-        edges = np.array([0, 1, 5, 20, 50, 200, 1000, 5000])
-        band = np.searchsorted(edges, counts.take(index, mode="clip"), side="right") - 1
-        names = ["0", *(f"{a:,} to {b - 1:,}" for a, b in pairwise(edges[1:])), "5,000 or more"]
-        figures.append(_by_group(f"RMSE by the {side}'s number of ratings", names, band, errors))
-    if levels := train.scale.levels:
-        names = [f"{level:g}" for level in levels]
-        figures.append(
-            _by_group("RMSE by the true rating", names, train.scale.level(test.rating), errors)
-        )
+    test, scale, figures = split.test, split.train.scale, []
+    for side, by in (("user", "history"), ("item", "popularity")):
+        groups = {band.name: band.rows(test) for band in bands(split, by)}
+        figures.append(_by_group(f"RMSE by the {side}'s number of ratings", groups, errors))
+    if scale.levels:
+        level = scale.level(test.rating)
+        groups = {f"{rating:g}": level == at for at, rating in enumerate(scale.levels)}
+        figures.append(_by_group("RMSE by the true rating", groups, errors))
     return Section("Where the best model errs", f"The best model above is {spec}.", figures)
 
 
@@ -175,8 +170,8 @@ def _reliability(split: Split, spec: str, outcome: Outcome) -> Iterator[Chart]:
     yield charts.against_diagonal(caption, "stated chance, %", "observed share, %", *percents)
 
 
-def _by_group(caption: str, names: list[str], group: Array, errors: Array) -> Bars:
-    parts = ((name, errors[group == at]) for at, name in enumerate(names))
+def _by_group(caption: str, groups: dict[str, Array], errors: Array) -> Bars:
+    parts = ((name, errors[rows]) for name, rows in groups.items())
     bars = [
         Bar(name, _rmse(own), f"{_rmse(own):.3f}", note=f"{len(own):,} pairs")
         for name, own in parts

@@ -15,12 +15,13 @@ class Coverage(RankingEvaluator):
     """The share of the training items that is in anyone's top k."""
 
     name = "coverage"
+    judges_catalogue = True
 
     def score_lists(self, lists: TopLists) -> float:
         listed = np.unique(lists.items[lists.items >= 0])
         if lists.train is not None:
             listed = listed[lists.train.item_counts[listed] > 0]
-        return min(len(listed) / lists.catalogue, 1.0)
+        return min(len(listed) / lists.catalogue, 1.0) if lists.catalogue else np.nan
 
 
 class Novelty(RankingEvaluator):
