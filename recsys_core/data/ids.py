@@ -1,17 +1,23 @@
 """The one vocabulary from ids to indices."""
 
 import re
-from collections.abc import Collection, Iterable, Sequence
+from array import array
+from collections.abc import Collection, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import compress, count, repeat
 from typing import Any
 
 import numpy as np
 
-from recsys_core.data.arrays import Array
+from recsys_core.data.arrays import Array, spans
+from recsys_core.data.hashing import LONGEST_TEXT, HashTable
 from recsys_core.runtime.threads import cached_property
 
 _WHOLE_FLOAT = re.compile(r"(0|[1-9]\d*)[.,]0")
+_PLAIN_NUMBER = re.compile(r"0|-?[1-9][0-9]{0,17}")
+"""As Python spells an integer, and within an int64. `007` is not the number 7."""
+_MANY = 1000  # ids, for a table to be worth building
 
 
 def clean_id(text: str) -> str:
@@ -22,6 +28,8 @@ def clean_id(text: str) -> str:
 
 def id_text(value: object) -> str:
     """Ids are text, and `1`, `1.0` and `"1"` are the same id."""
+    if type(value) is int:  # needs no cleaning, which is slow
+        return str(value)
     if isinstance(value, float | np.floating) and float(value).is_integer():
         return str(int(value))
     return clean_id(str(value))
@@ -61,13 +69,65 @@ class Ids:
 
     def index(self, ids: Any) -> Array:
         """The index of one id or of many, given as numbers or text."""
-        if isinstance(ids, str) or not isinstance(ids, Iterable):
-            ids = [ids]
-        values = np.ravel(ids).tolist() if hasattr(ids, "shape") else list(ids)
+        if isinstance(ids, str) or not hasattr(ids, "__iter__"):
+            return self.locate([id_text(ids)])
+        if hasattr(ids, "factorize") and not isinstance(ids.dtype, np.dtype):
+            # A pandas column of text or categories, which is slow to turn into Python objects.
+            codes, distinct = ids.factorize(use_na_sentinel=False)
+            return np.asarray(self.index(distinct.tolist()).take(codes))
+        values: Any = np.ravel(ids) if hasattr(ids, "shape") else ids
+        if not isinstance(values, np.ndarray | list):
+            values = list(values)
+        if len(values) < _MANY:
+            return self._by_text(values)
+        pieces = (values[span] for span in spans(len(values), 1 << 15))
+        found = np.concatenate(list(map(self._as_they_stand, pieces)))
+        if len(missed := np.flatnonzero(found < 0)):
+            in_list = isinstance(values, list)
+            rest = [values[at] for at in missed.tolist()] if in_list else values[missed]
+            found[missed] = self._by_text(rest)
+        return found
+
+    def _by_text(self, ids: Any) -> Array:
+        """The rule for any id: it is found by its `id_text`."""
+        values = ids.tolist() if isinstance(ids, np.ndarray) else ids
         distinct = list(dict.fromkeys(values))
         found = self.locate(list(map(id_text, distinct))).tolist()
         positions = dict(zip(distinct, found, strict=True))
         return np.fromiter(map(positions.__getitem__, values), np.int32, len(values))
+
+    def _as_they_stand(self, ids: Any) -> Array:
+        """A shortcut for the ids that equal a label, as a number or as text. Others get -1."""
+        if isinstance(ids, list) or ids.dtype.hasobject:
+            ids = self._typed(ids)
+        if isinstance(ids, list) or ids.dtype.kind not in "Uiuf":
+            return np.full(len(ids), -1, np.int32)
+        if ids.dtype.kind == "U":
+            return self._texts.get(ids)
+        with np.errstate(invalid="ignore"):
+            whole = ids.astype(np.int64, copy=False)
+        return np.where(whole == ids, self._numbers.get(whole), -1)
+
+    def _typed(self, ids: Any) -> Any:
+        """Python objects as an array of integers or of text, if they go into one."""
+        with suppress(TypeError, ValueError, OverflowError):
+            if type(ids[0]) is int or isinstance(ids[0], np.integer):
+                return np.asarray(array("q", ids))  # unlike NumPy, it cuts off no fraction
+            if isinstance(ids[0], str):
+                # Wider than any label, so that an id that is cut short matches none.
+                return np.fromiter(ids, f"U{self._texts.keys.itemsize // 4 + 1}", len(ids))
+        return ids
+
+    @cached_property
+    def _numbers(self) -> HashTable:
+        at = np.flatnonzero([bool(_PLAIN_NUMBER.fullmatch(label)) for label in self.labels])
+        return HashTable.of(np.fromiter(map(int, self.take(at)), np.int64, len(at)), at)
+
+    @cached_property
+    def _texts(self) -> HashTable:
+        # NumPy would drop a NUL from the end.
+        at = np.flatnonzero([len(own) <= LONGEST_TEXT and "\0" not in own for own in self.labels])
+        return HashTable.of(np.array(self.take(at), str), at)
 
     def take(self, index: Array) -> list[str]:
         """The id at each index."""
