@@ -36,7 +36,10 @@ class Scale:
 
     def clip(self, ratings: Array) -> Array:
         """Ratings beyond either end are moved to it."""
-        return np.clip(ratings, self.low, self.high)
+        clipped: Array = np.minimum(
+            np.maximum(ratings, self.low), self.high
+        )  # np.clip starts slowly
+        return clipped
 
     def level(self, ratings: Array) -> Array:
         """The index in `levels` of the nearest step. Halfway goes up."""

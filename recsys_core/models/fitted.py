@@ -1,6 +1,5 @@
 """A fitted predictor, with all that the core does around any predictor. It works by index."""
 
-import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields, replace
 from functools import partial
@@ -109,18 +108,17 @@ class FittedModel:
         """float64 ratings within the scale. An index past the catalogue is an unknown id."""
         check_gives_ratings(self.predictor, is_log=self.is_log)
         pairs = self._within_catalog(pairs)
-        if self.fallback is None:
+        if self.fallback is None or not np.count_nonzero(unknown := self.falls_back(pairs)):
             return self.scale.clip(self._asked(pairs))
-        known = ~self.falls_back(pairs)
         predictions = self.fallback.predict(pairs)
-        predictions[known] = self._asked(pairs[known])
+        predictions[~unknown] = self._asked(pairs[~unknown])
         return self.scale.clip(predictions)
 
     def _asked(self, pairs: Pairs) -> Array:
-        if not len(pairs):
+        if not (count := len(pairs)):
             return np.empty(0)
         with calling(self.predictor):
-            return self.checked(self.predictor.predict(self.state, pairs), len(pairs))
+            return self.checked(self.predictor.predict(self.state, pairs), count)
 
     def probabilities(self, pairs: Pairs) -> Array:
         """For each pair, the chance of each level of the scale."""
@@ -187,9 +185,13 @@ class FittedModel:
 
     def falls_back(self, pairs: Pairs) -> Array:
         """A mask of the pairs whose user or item has no training rating."""
-        users = self.user_counts.take(pairs.user, mode="clip")
-        mask: Array = (users == 0) | (self.item_counts.take(pairs.item, mode="clip") == 0)
+        users, items = self._without_ratings
+        mask: Array = users.take(pairs.user, mode="clip") | items.take(pairs.item, mode="clip")
         return mask
+
+    @cached_property
+    def _without_ratings(self) -> tuple[Array, Array]:
+        return self.user_counts == 0, self.item_counts == 0
 
     def trained_on(self, pairs: Pairs) -> Array:
         """A mask of the pairs that have a training rating."""
@@ -214,7 +216,7 @@ class FittedModel:
         values: Array = np.asarray(result, kind)
         if values.shape != shape:
             cause = f"the wrong length: shape {values.shape} instead of {shape}"
-        elif values.size and not math.isfinite(float(values.min()) + float(values.max())):
+        elif np.count_nonzero(np.isfinite(values)) < values.size:
             cause = "NaN or infinity"
         else:
             return values

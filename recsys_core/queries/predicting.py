@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from recsys_core.data.arrays import Array
+from recsys_core.data.arrays import NO_TIME, Array
 from recsys_core.data.dataset import Pairs
 from recsys_core.data.ids import cell_text
 from recsys_core.data.scale import Scale
@@ -16,16 +16,24 @@ from recsys_core.runtime.errors import RecsysError
 from recsys_core.runtime.feedback import log, plural
 from recsys_core.tables.values import Clock, seconds_of_numbers
 
+_UNDATED = np.array([NO_TIME])
+
 
 def pairs_of(model: FittedModel, users: Any, items: Any, times: Any = None) -> Pairs:
     """One id or time goes with any number of the others."""
     catalog = model.catalog
     columns = [catalog.users.index(users), catalog.items.index(items)]
     columns += [] if times is None else [_seconds(times)]
-    if len({len(column) for column in columns} - {1}) > 1:
-        lengths = " and ".join(str(len(column)) for column in columns)
-        raise RecsysError(f"users, items and times differ in length: {lengths}. Give one of each.")
-    return Pairs.of(*np.broadcast_arrays(*columns))
+    if len(sizes := set(map(len, columns))) > 1:
+        if len(sizes - {1}) > 1:
+            lengths = " and ".join(str(len(column)) for column in columns)
+            raise RecsysError(
+                f"users, items and times differ in length: {lengths}. Give one of each."
+            )
+        columns = list(np.broadcast_arrays(*columns))
+    if times is None:  # `Pairs.of` would broadcast them, which is slow for one pair
+        columns.append(_UNDATED.repeat(len(columns[0])))
+    return Pairs(*columns)
 
 
 def predict_ids(model: FittedModel, users: Any, items: Any, times: Any) -> Any:
@@ -33,7 +41,7 @@ def predict_ids(model: FittedModel, users: Any, items: Any, times: Any) -> Any:
     pairs = pairs_of(model, users, items, times)
     report_unknown(np.count_nonzero(model.falls_back(pairs)))
     predictions = model.predict_pairs(pairs)
-    one = np.isscalar(users) and np.isscalar(items) and len(predictions) == 1
+    one = len(predictions) == 1 and np.isscalar(users) and np.isscalar(items)
     return float(predictions[0]) if one else predictions
 
 
