@@ -11,6 +11,7 @@ import numpy as np
 from recsys_core.data.arrays import Array
 from recsys_core.experiments.cluster import task_map
 from recsys_core.experiments.experiment import Experiment
+from recsys_core.experiments.sharing import SharedFits
 from recsys_core.models.fitted import gives_chances, gives_probabilities
 from recsys_core.models.fitting import check_fit, fit_model
 from recsys_core.models.ranking import ListRules, top_for_users
@@ -98,6 +99,7 @@ def outcomes(
         )
     for predictor in predictors:
         check_fit(predictor, first.train.per_pair)
+    experiment.shared = SharedFits(predictors)
     cells = [
         (fold, at) for fold in range(experiment.holdout.folds) for at in range(len(predictors))
     ]

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any, TypeVar
 
 from recsys_core.data.dataset import Dataset
@@ -11,6 +12,7 @@ from recsys_core.data.notes import Notes
 from recsys_core.data.splits import Split, without_rare
 from recsys_core.experiments.answers import Answers
 from recsys_core.experiments.cluster import task_map
+from recsys_core.experiments.sharing import SharedFits
 from recsys_core.experiments.sources import DataSource, InMemory
 from recsys_core.experiments.workspace import Workspace
 from recsys_core.models.fitted import FittedModel
@@ -38,6 +40,8 @@ class Experiment:
     """Whether the holdout is the default rule, which nobody asked for."""
     is_log: bool = field(default=False, init=False)
     """Known after `read_and_tell`, even if the data was not read."""
+    shared: SharedFits = field(default_factory=SharedFits, init=False)
+    """Stands in for the cache, for the fits that have no key."""
     _latest: tuple[int, Split] | None = field(default=None, init=False)
 
     def key(self, fold: int = 0, predictor: Predictor | None = None) -> Any:
@@ -57,6 +61,7 @@ class Experiment:
         """Only the latest fold is kept, and not the whole data, which would double the memory."""
         if self._latest is None or self._latest[0] != fold:
             self._latest = None
+            self.shared.clear()
             split = self.holdout.split((load or self.source.load)(), fold)
             if not len(split.train):
                 noun = split.train.row_noun
@@ -88,9 +93,13 @@ class Experiment:
         cache, key = self.workspace.cache, self.key(fold, predictor)
 
         def fit() -> FittedModel:
-            members = _Resources(self, fold)
-            model = fit_model(predictor, self.split(fold).train, members)
-            return replace(model, fit_seconds=model.fit_seconds + members.seconds_spared)
+            train, members = self.split(fold).train, _Resources(self, fold)
+            if model := self.shared.get(predictor):
+                return model
+            model = members.timed(partial(fit_model, predictor, train, members))
+            if key is None:
+                self.shared.offer(model)
+            return model
 
         def history() -> History:
             return self.split(fold).train.history()
@@ -137,14 +146,22 @@ class _Resources(FitResources):
         self, predictor: Predictor, train: Dataset, fit: Callable[[], FittedModel]
     ) -> FittedModel:
         experiment, cache = self.experiment, self.experiment.workspace.cache
-        whole = train is experiment.split(self.fold).train.per_pair
-        key = experiment.key(self.fold, predictor) if whole else None
+        if train is not experiment.split(self.fold).train.per_pair:
+            return fit()
+        key = experiment.key(self.fold, predictor)
         # Without a lock: the outer fit holds one of the same kind.
-        if model := cache.get("model", key, FittedModel):
+        if model := cache.get("model", key, FittedModel) or experiment.shared.get(predictor):
             self.seconds_spared += model.fit_seconds
             return replace(model, catalog=train.catalog, load_history=train.history)
-        cache.put("model", key, model := fit(), experiment.about(predictor.spec))
+        cache.put("model", key, model := self.timed(fit), experiment.about(predictor.spec))
+        if key is None:
+            experiment.shared.offer(model)
         return model
+
+    def timed(self, fit: Callable[[], FittedModel]) -> FittedModel:
+        """The model, whose seconds include those of the members that it found fitted."""
+        before, model = self.seconds_spared, fit()
+        return replace(model, fit_seconds=model.fit_seconds + self.seconds_spared - before)
 
     def map(self, work: Callable[[T], R], tasks: Sequence[T]) -> Iterator[R]:
         workspace = self.experiment.workspace
