@@ -58,8 +58,10 @@ class Bench:
     def wants(self, name: str) -> bool:
         return any(word in name for word in self.options.only)
 
-    def process(self, *command: object, stdin: Path | None = None) -> Measured:
+    def process(self, *command: object, stdin: Path | None = None, piped: bool = False) -> Measured:
         """Run a whole process. Its result is the last line that it printed."""
+        if piped:
+            command = ("sh", "-c", 'cat | "$@"', "sh", *command)
         figures, out, err = (self.work / name for name in ("figures.json", "stdout", "stderr"))
         with (
             Path(stdin or os.devnull).open("rb") as source,
@@ -74,10 +76,12 @@ class Bench:
             last = printed.read().decode(errors="replace").strip().rpartition("\n")[2]
         return Measured(*json.loads(figures.read_text()), last)
 
-    def recsys(self, *arguments: object, stdin: Path | None = None) -> Measured:
+    def recsys(
+        self, *arguments: object, stdin: Path | None = None, piped: bool = False
+    ) -> Measured:
         program = Path(sys.executable).with_name("recsys")
         os.environ["RECSYS_CACHE_DIR"] = str(self.work / "cache")
-        return self.process(program, *arguments, stdin=stdin)
+        return self.process(program, *arguments, stdin=stdin, piped=piped)
 
     def job(self, python: object, script: str, name: str, source: Path, out: Path) -> Measured:
         peak = self.process(python, "-W", "ignore", HERE / script, name, source, out).peak_bytes

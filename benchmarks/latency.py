@@ -4,6 +4,7 @@ import os
 import shutil
 import time
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 
 import generated
@@ -69,6 +70,18 @@ def commands(
     }
     for name, arguments in steps.items():
         yield name, bench.recsys(*arguments, stdin=probe).seconds
+
+
+def pipe_against_file(bench: Bench) -> None:
+    """User `knn` does much of its work once for each batch, so small batches would show."""
+    folder = generated.netflix(bench.work, SHAPES["1 million"][1])
+    run = partial(bench.recsys, "run", "-d", folder, "-p", "knn:by=user")
+    file, pipe = (
+        min(run(stdin=folder / "probe.txt", piped=piped).seconds for _ in range(5))
+        for piped in (False, True)
+    )
+    header("Seconds", "From a file", "Through a pipe", "Ratio")
+    row("`run -p knn:by=user, warm`", f"{file:.2f}", f"{pipe:.2f}", f"{pipe / file:.2f}×")
 
 
 def best_time(call: Callable[[], object]) -> float:
@@ -143,6 +156,8 @@ def main() -> None:
                 for column in columns.values()
             ),
         )
+    if bench.wants("pipe"):
+        pipe_against_file(bench)
     if bench.wants("compilation"):
         compilation(bench)
 

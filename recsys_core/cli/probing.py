@@ -24,6 +24,8 @@ from recsys_core.plugins import defaults
 from recsys_core.runtime.errors import RecsysError
 from recsys_core.runtime.feedback import log, printable
 
+_BATCH_BYTES = 1 << 20
+
 Decimals = Annotated[int | None, typer.Option(help="Places in each prediction. Default: 1.")]
 
 
@@ -39,14 +41,15 @@ def run(
     from recsys_core.running.probes import read_probe
     from recsys_core.running.probing import start_run
     from recsys_core.running.runner import nonempty
+    from recsys_core.runtime.pipes import drained
     from recsys_core.tables.text import Text
 
     options, workspace = options_of(given)
     if sys.stdin.isatty():
         log.info("reading a probe from the keyboard; to read a file, add: < FILE")
-    text = Text("stdin", lambda: sys.stdin.buffer, encoding=options.encoding, unzip=workspace.unzip)
-    blocks = text.blocks(1 << 20)
-    probes = nonempty(read_probe(blocks, options.dates), "stdin")
+    stdin = drained(sys.stdin.buffer, _BATCH_BYTES)  # from now on, while the model loads
+    text = Text("stdin", lambda: stdin, encoding=options.encoding, unzip=workspace.unzip)
+    probes = nonempty(read_probe(text.blocks(_BATCH_BYTES), options.dates), "stdin")
     for answers in start_run(options, workspace, probes, 1 if decimals is None else decimals)[1]:
         sys.stdout.write(answers)
         sys.stdout.flush()
