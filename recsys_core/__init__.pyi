@@ -10,6 +10,7 @@ from .data.arrays import DAY as DAY
 from .data.arrays import NO_TIME as NO_TIME
 from .data.arrays import Array as Array
 from .data.arrays import find as find
+from .data.arrays import map_spans as map_spans
 from .data.arrays import pair_keys as pair_keys
 from .data.arrays import spans as spans
 from .data.arrays import stable_order as stable_order

@@ -1,11 +1,14 @@
 """Array types, and the array operations that the data model rests on."""
 
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Callable, Iterator
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
+from recsys_core.runtime.threads import thread_map
+
+R = TypeVar("R")
 Array = NDArray[Any]
 
 NO_TIME = np.iinfo(np.int64).min
@@ -18,11 +21,20 @@ def spans(count: int, size: int = 1 << 20) -> Iterator[slice]:
     return (slice(start, min(start + size, count)) for start in range(0, count, size))
 
 
+def map_spans(work: Callable[[slice], R], count: int, size: int = 1 << 20) -> Iterator[R]:
+    """The result for each of the `spans`, in order. Several are worked on at once."""
+    return thread_map(work, spans(count, size)) if count > size else map(work, spans(count, size))
+
+
 def totals(group: Array, size: int, values: Array | None = None) -> Array:
     """The float64 sum of `values` in each of `size` groups; without values, the count."""
+
+    def within(span: slice) -> Array:
+        return np.bincount(group[span], None if values is None else values[span], size)
+
     result = np.zeros(size)
-    for span in spans(len(group), max(1 << 20, size)):
-        result += np.bincount(group[span], None if values is None else values[span], size)
+    for sums in map_spans(within, len(group), max(1 << 20, size)):
+        result += sums
     return result
 
 
@@ -51,11 +63,12 @@ def find(keys: Array, wanted: Array) -> Array:
 
 def calendar_years(time: Array) -> Array:
     """The year of each time, or NaN."""
-    known = time != NO_TIME
-    if not known.any():
+    if not (known := time != NO_TIME).any():
         return np.full(len(time), np.nan)
+    if not known.all():
+        return np.where(known, calendar_years(np.where(known, time, time.max())), np.nan)
     # Calendar arithmetic is slow, so it is done once for each day and not for each rating.
-    day = np.where(known, time, time.max()) // DAY
+    day = time // DAY
     days = np.arange(day.min(), day.max() + 1)
     years = days.astype("datetime64[D]").astype("datetime64[Y]").astype(np.float64) + 1970
-    return np.where(known, years[day - days[0]], np.nan)
+    return np.asarray(years.take(day - days[0]))

@@ -1,13 +1,15 @@
 """`offsets`: the closed-form predictor behind expected files."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Literal
 
 import numpy as np
 
-from recsys_core import Array, Catalog, Dataset, Pairs, Part, Predictor, option, spans, totals
+from recsys_core import Array, Catalog, Dataset, Pairs, Part, Predictor, map_spans, option, totals
 
 TERMS = ("customer", "movie", "age")
+_SPAN = 1 << 16
 
 
 @dataclass(frozen=True)
@@ -52,11 +54,9 @@ class Offsets(Predictor):
             _mean_age(train),
             weights=np.zeros(len(TERMS)),
         )
-        # NumPy's own sums come out the same on every machine; those of BLAS do not.
         products = np.zeros((len(TERMS), len(TERMS) + 1))
-        for span in spans(len(train), 1 << 16):
-            columns = [*state.terms(train.pairs[span]), train.rating[span] - np.float64(train.mean)]
-            products += [[np.sum(a * b) for b in columns] for a in columns[:-1]]
+        for own in map_spans(partial(_products, state, train), len(train), _SPAN):
+            products += own
         solve = _descend if self.solver == "gradient" else _solve
         state.weights[:] = solve(products[:, :-1], products[:, -1])
         return state
@@ -82,11 +82,22 @@ def _means(train: Dataset, group: Array, counts: Array) -> Array:
 
 def _mean_age(train: Dataset) -> float:
     """Zero if there are no ages, which drops the term."""
-    total = count = 0.0
-    for span in spans(len(train) if train.has_times else 0, 1 << 16):
+
+    def within(span: slice) -> tuple[float, int]:
         age = train.pairs[span].year - train.catalog.years.take(train.item[span])
-        total, count = total + np.nansum(age), count + np.count_nonzero(~np.isnan(age))
+        return np.nansum(age), int(np.count_nonzero(~np.isnan(age)))
+
+    total = count = 0.0
+    for years, dated in map_spans(within, len(train) if train.has_times else 0, _SPAN):
+        total, count = total + years, count + dated
     return float(total / max(count, 1))
+
+
+def _products(state: State, train: Dataset, span: slice) -> Array:
+    """For some ratings, each term times each term and times the rating's offset, summed."""
+    columns = [*state.terms(train.pairs[span]), train.rating[span] - np.float64(train.mean)]
+    # NumPy's own sums come out the same on every machine; those of BLAS do not.
+    return np.array([[np.sum(a * b) for b in columns] for a in columns[:-1]])
 
 
 def _solve(gram: Array, moments: Array) -> Array:
