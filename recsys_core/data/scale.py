@@ -22,8 +22,8 @@ class Scale:
         """Up to 21 distinct values are levels, if they are evenly spaced or each is common."""
         low, high = as_written(np.array([ratings.min(), ratings.max()]))
         seen = ratings[:0]
-        for span in spans(len(ratings)):
-            seen = np.union1d(seen, ratings[span])
+        for piece in map(ratings.__getitem__, spans(len(ratings), 1 << 16)):
+            seen = np.union1d(seen, piece[~np.isin(piece, seen)])  # which spares most a sort
             if len(seen) > MOST_LEVELS:
                 return cls(low, high, [])
         values = np.array(as_written(seen))
