@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from recsys_core.data.arrays import NO_TIME, Array, find, pair_keys, spans, totals
+from recsys_core.data.arrays import NO_TIME, Array, find, map_spans, pair_keys, totals
 from recsys_core.data.catalog import Catalog
 from recsys_core.data.dataset import NO_PAIRS, Dataset, Pairs
 from recsys_core.data.events import originals
@@ -106,15 +106,24 @@ def contains(data: Dataset, keys: Array) -> Array:
     """A mask of the ratings whose pair is among `keys`."""
     keys = np.sort(keys)
     # A hashed filter rules out most ratings, and spares them the binary search.
-    size = 16 * len(keys) + 7
-    possible = np.zeros(size, bool)
-    possible[keys % size] = True
+    possible = np.zeros(1 << min((16 * len(keys)).bit_length(), 32), bool)
+    possible[_slots(keys >> 32, keys, len(possible))] = True
     mask = np.zeros(len(data), bool)
-    for span in spans(len(data)):
-        own = pair_keys(data.item[span], data.user[span])
-        rows = np.flatnonzero(possible[own % size])
-        mask[span.start + rows] = find(keys, own[rows]) >= 0
+
+    def found(span: slice) -> Array:
+        item, user = data.item[span], data.user[span]
+        rows = np.flatnonzero(possible.take(_slots(item, user, len(possible))))
+        return np.asarray(span.start + rows[find(keys, pair_keys(item[rows], user[rows])) >= 0])
+
+    for rows in map_spans(found, len(data), 1 << 18):
+        mask[rows] = True
     return mask
+
+
+def _slots(item: Array, user: Array, size: int) -> Array:
+    """A hash below `size`, a power of two. An item's users lie together, as CPU caches like."""
+    scattered = item.astype(np.uint32) * np.uint32(0x9E3779B1)
+    return np.asarray((scattered + user.astype(np.uint32)) & np.uint32(size - 1))
 
 
 def _may_be_among(log: Dataset, events: Dataset) -> Array:
