@@ -38,6 +38,15 @@ def totals(group: Array, size: int, values: Array | None = None) -> Array:
     return result
 
 
+def compacted(column: Array, keep: Array) -> Array:
+    """`column[keep]`, written over the column's own start."""
+    at = 0
+    for span in spans(len(column), 1 << 16):
+        kept = column[span][keep[span]]
+        column[at : (at := at + len(kept))] = kept
+    return column[:at]
+
+
 def pair_keys(high: Array, low: Array) -> Array:
     """One int64 for two 32-bit numbers, which sorts by the first and then the second."""
     keys = high.astype(np.int64)

@@ -32,6 +32,10 @@ class Holdout:
         """The training and the test ratings of one fold."""
         return Split(data, data.select(slice(0)))
 
+    def split_consuming(self, data: Dataset, fold: int = 0) -> Split:
+        """The same, of data that nobody else holds, and which may be overwritten to save memory."""
+        return self.split(data, fold)
+
     def loaded(self, data: Dataset) -> "Holdout":
         """The same holdout of this data, free of files, so that it can go to another machine."""
         return self
@@ -71,9 +75,17 @@ class ByPairs(Holdout):
 
     def split(self, data: Dataset, fold: int = 0) -> Split:
         """There is one fold."""
+        return self._split(data, in_place=False)
+
+    def split_consuming(self, data: Dataset, fold: int = 0) -> Split:
+        """The training part takes the data's place."""
+        return self._split(data, in_place=True)
+
+    def _split(self, data: Dataset, *, in_place: bool) -> Split:
         if not len(given := self.given(data)):
-            return Split.by_pairs(data, given)
-        return (Split.by_events if data.is_log else Split.by_ratings)(data, given)
+            return Split.by_pairs(data, given, in_place=in_place)
+        by_rows = Split.by_events if data.is_log else Split.by_ratings
+        return by_rows(data, given, in_place=in_place)
 
     def loaded(self, data: Dataset) -> Holdout:
         """With the pairs read now."""

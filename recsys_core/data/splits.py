@@ -1,47 +1,53 @@
 """The training and the test part. Held-out ratings are removed before anything is learnt."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
-from recsys_core.data.arrays import NO_TIME, Array, find, map_spans, pair_keys, totals
+from recsys_core.data.arrays import NO_TIME, Array, compacted, find, map_spans, pair_keys, totals
 from recsys_core.data.catalog import Catalog
 from recsys_core.data.dataset import NO_PAIRS, Dataset, Pairs
 from recsys_core.data.events import originals
 from recsys_core.runtime.errors import Option, RecsysError
 from recsys_core.runtime.feedback import log, plural
+from recsys_core.runtime.threads import thread_map
 
 
 @dataclass(frozen=True, eq=False)
 class Split:
-    """`test` shares the indices of `train`; its catalogue may go on with further ids."""
+    """`test` shares the indices of `train`; its catalogue may go on with further ids.
+
+    A split `in_place` builds `train` in the data's own arrays, which spoils the data.
+    """
 
     train: Dataset
     test: Dataset
 
     @classmethod
-    def by_pairs(cls, data: Dataset, given: Dataset) -> "Split":
+    def by_pairs(cls, data: Dataset, given: Dataset, *, in_place: bool = False) -> "Split":
         """Hold out the other's unrated pairs, in its order, with the answers that the data has."""
         user = data.catalog.users.locate(given.catalog.users.labels)[given.unrated.user]
         item = data.catalog.items.locate(given.catalog.items.labels)[given.unrated.item]
         wanted = pair_keys(item, user)
         mask = contains(data, wanted)
-        test = data.select(mask)
+        test = data.select(np.flatnonzero(mask))
         keys, first = np.unique(wanted, return_index=True)
-        return cls(data.select(~mask), test.select(np.argsort(first[find(keys, test.keys)])))
+        test = test.select(np.argsort(first[find(keys, test.keys)]))
+        return cls(_without(data, mask, in_place), test)
 
     @classmethod
-    def by_ratings(cls, data: Dataset, answers: Dataset) -> "Split":
+    def by_ratings(cls, data: Dataset, answers: Dataset, *, in_place: bool = False) -> "Split":
         """Hold out the pairs of another set of ratings, which supplies the answers."""
         test = reindexed(answers, data.catalog, data.codes)
-        train = data.select(~contains(data, test.keys))
+        train = _without(data, contains(data, test.keys), in_place)
         return cls(replace(train, unrated=still_unrated(train.unrated, test)), test)
 
     @classmethod
-    def by_events(cls, log: Dataset, events: Dataset) -> "Split":
+    def by_events(cls, log: Dataset, events: Dataset, *, in_place: bool = False) -> "Split":
         """Hold out the events of another log, and remove this one's that may be the same."""
         test = reindexed(events, log.catalog, [])
-        return cls(log.select(~_may_be_among(log, test)), test)
+        return cls(_without(log, _may_be_among(log, test), in_place), test)
 
     def without_test_descriptions(self) -> "Split":
         """Leave an id without a training row only what side tables say of it.
@@ -118,6 +124,16 @@ def contains(data: Dataset, keys: Array) -> Array:
     for rows in map_spans(found, len(data), 1 << 18):
         mask[rows] = True
     return mask
+
+
+def _without(data: Dataset, held_out: Array, in_place: bool) -> Dataset:
+    keep = ~held_out
+    if not in_place or len(data.earlier):
+        return data.select(keep)
+    # The widest column goes first, so that the threads end together.
+    names = ["time"] * (data.time is not None) + ["user", "item", "rating"]
+    kept: Any = thread_map(lambda name: compacted(getattr(data, name), keep), names)
+    return replace(data, parent_scale=None, **dict(zip(names, kept, strict=True)))
 
 
 def _slots(item: Array, user: Array, size: int) -> Array:

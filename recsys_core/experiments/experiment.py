@@ -13,7 +13,7 @@ from recsys_core.data.splits import Split, without_rare
 from recsys_core.experiments.answers import Answers
 from recsys_core.experiments.cluster import task_map
 from recsys_core.experiments.sharing import SharedFits
-from recsys_core.experiments.sources import DataSource, InMemory
+from recsys_core.experiments.sources import DataSource, InMemory, OnDisk
 from recsys_core.experiments.workspace import Workspace
 from recsys_core.models.fitted import FittedModel
 from recsys_core.models.fitting import FitResources, fit_model
@@ -62,7 +62,10 @@ class Experiment:
         if self._latest is None or self._latest[0] != fold:
             self._latest = None
             self.shared.clear()
-            split = self.holdout.split((load or self.source.load)(), fold)
+            if load is None and isinstance(self.source, OnDisk):
+                split = self.holdout.split_consuming(self.source.load(), fold)
+            else:
+                split = self.holdout.split((load or self.source.load)(), fold)
             if not len(split.train):
                 noun = split.train.row_noun
                 raise RecsysError(f"the holdout leaves no {noun} to train on. Hold out fewer.")

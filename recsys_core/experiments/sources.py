@@ -93,7 +93,7 @@ class OnDisk:
         return self._cached("pairs", Dataset, lambda: reading().holdout(path))
 
     def load(self) -> Dataset:
-        """The ratings, from the cache or through their reader."""
+        """The ratings, from the cache or through their reader, in arrays that nobody else holds."""
 
         def read() -> Dataset:
             return self._workspace.reading(self._options).data(*self._found, self._frames)

@@ -1,6 +1,7 @@
 """Every table comes in through a reader: the choice of one, and the calls to it."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from copy import copy
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -38,7 +39,9 @@ class Reading:
             data = reader.read(source, self._options)
         if not isinstance(data, Dataset):
             raise RecsysError(f"reader {reader.name!r} returned no Dataset. Return load(frame).")
-        return data
+        # The reader may keep its arrays, and a split may overwrite those that it is given.
+        columns = ("user", "item", "rating", "time")
+        return replace(data, **{name: copy(getattr(data, name)) for name in columns})
 
     def through_table(
         self, reader: "Reader", source: Source, frames: Mapping[str, Table]

@@ -133,3 +133,28 @@ def test_run_and_holdouts_take_any_probe_that_split_prints(cli, write, label):
     assert len({(row["user"], row["item"]) for row in asked}) == 4
     assert cli("accept", probe, "-d", "r.parquet", "--update").code == 0
     assert cli("accept", probe, "-d", "r.parquet", "--max-rmse", 1).code == 0
+
+
+@pytest.mark.parametrize("held", [["user", "item"], ["user", "item", "rating"]])
+@pytest.mark.parametrize("kept", [["user", "item", "rating", "time"], ["user", "item"]])
+def test_a_split_in_place_equals_one_that_copies(held, kept, write):
+    random, rows = np.random.RandomState(0), np.arange(300_000)
+    columns = {"user": rows // 300, "item": rows % 300, "rating": random.randint(1, 6, len(rows))}
+    table = pd.DataFrame(columns | {"time": 10**9 + rows})
+    path, holdout = write("r.parquet", table[kept].to_parquet()), table[held][5::7]
+    data = recsys_core.load(path)
+    before = data.to_frame()
+    splits = (recsys_core.split(source, holdout=holdout) for source in (path, data))
+    for in_place, copied in zip(*splits, strict=True):
+        pd.testing.assert_frame_equal(in_place.to_frame(), copied.to_frame())
+    assert pairs(in_place) == pairs(holdout.astype(str))
+    pd.testing.assert_frame_equal(data.to_frame(), before)
+
+
+def test_a_split_spares_the_dataset_that_a_reader_keeps(frame, write, monkeypatch):
+    kept = recsys_core.load(frame)
+    before = kept.to_frame()
+    monkeypatch.setattr("recsys_plugins.readers.parquet.Parquet.read", lambda *_: kept)
+    train, _ = recsys_core.split(write("r.parquet", frame[:9].to_parquet()), holdout=frame[:5])
+    assert len(train) == len(frame) - 5
+    pd.testing.assert_frame_equal(kept.to_frame(), before)
