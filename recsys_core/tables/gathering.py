@@ -15,10 +15,14 @@ from recsys_core.runtime.errors import BadValue, RecsysError
 from recsys_core.runtime.feedback import progress
 from recsys_core.runtime.threads import thread_map
 from recsys_core.tables import amounts, columns, limits, names, values
+from recsys_core.tables.collecting import Collected, concatenated
 from recsys_core.tables.columns import Coded
 from recsys_core.tables.roles.choice import OF_ROWS, PAIR
 from recsys_core.tables.roles.fields import Field, Roles
 from recsys_core.tables.table import Table, TablePart
+
+_MARGIN = 1.25  # on the guess at a table's rows
+_LONG_RUN = 4  # rows
 
 
 @dataclass
@@ -50,8 +54,8 @@ class Gathered:
 
     def take(self, rows: Array) -> "Gathered":
         """These rows without their `texts`, and with the ids numbered afresh."""
-        user, users = by_first_appearance([self.user[rows]])
-        item, items = by_first_appearance([self.item[rows]])
+        user, users = by_first_appearance(self.user[rows])
+        item, items = by_first_appearance(self.item[rows])
         rating, weight, time = (
             None if own is None else own[rows] for own in (self.rating, self.weight, self.time)
         )
@@ -67,34 +71,36 @@ def gather(
     A log also loses its rows without a user, such as a shop's guests', which are in no history.
     """
     roles = {role: field for role, field in roles.items() if role in OF_ROWS}
-    pieces: list[dict[Any, Any]] = []
+    collected: dict[str | int, Collected] = {}
     count = skipped = 0
     with progress(f"Reading {Path(table.name).name}", table.size) as advance:
-        for piece in thread_map(
-            lambda part: _read(part, table, roles, more, of_log), table.parts()
-        ):
-            advance(piece.pop("size"))
+        pieces = thread_map(lambda part: _read(part, table, roles, more, of_log), table.parts())
+        for piece in pieces:
+            advance(size := piece.pop("size"))
             skipped += piece.pop("skipped")
             limits.check_rows(table.name, count := count + (rows := piece.pop("rows")))
-            pieces += [piece] * bool(rows)
+            if rows and not collected:
+                collected = {key: Collected(_room(table, rows, size)) for key in piece}
+            for key in piece if rows else ():
+                collected[key].add(piece[key])
     if not count and of_log and skipped:
         raise RecsysError(f"{table.name}: the user is empty in every row. Fill it in.")
     if not count:
         raise RecsysError(f"{table.name}: no row has a rating or a pair. Name a file that has.")
 
     def joined(key: str | int) -> Any:
-        if key not in pieces[0]:
+        if key not in collected:
             return None
-        # The pieces let go of their parts, so that memory is freed as they are joined.
-        parts = [piece.pop(key) for piece in pieces]
+        parts: list[Any] = collected[key].release()
         if key in PAIR:
             return _ids(parts, str(key), table, roles[str(key)])
         if key == "time":
             with _placed(table, roles["time"]):
-                return _times(parts, count, values.Clock(dates))
+                time = _times(parts, count, values.Clock(dates))
+            return None if time[0] == NO_TIME and time.max() == NO_TIME else time
         if key == "weight":
             return _weights(parts, table, roles["weight"])
-        return np.concatenate(parts) if key == "rating" else Coded.joined(parts)
+        return concatenated(parts) if key == "rating" else Coded.joined(parts)
 
     keys: list[str | int] = [*PAIR, "time", "rating", "weight", *more]
     (users, user), (items, item), time, rating, weight, *texts = thread_map(joined, keys)
@@ -108,25 +114,29 @@ def place_of(table: Table, field: Field, test: Callable[[pa.Array], Array]) -> s
     return table.place(lambda part: test(field.of(part)))
 
 
-def by_first_appearance(parts: list[Array]) -> tuple[Array, Array]:
-    """The parts' codes, joined and renumbered from 0 in order of appearance, and the old numbers.
+def by_first_appearance(codes: Array) -> tuple[Array, Array]:
+    """The int32 codes, renumbered in place from 0 in order of appearance, and the old numbers."""
+    index = np.full(int(codes.max(initial=0)) + 1, -1, np.int32)
+    firsts, count = [np.empty(0, np.intp)], 0
+    for rows in map(codes.__getitem__, spans(len(codes), 1 << 17)):
+        # In a sorted file most rows repeat the one above, so only the start of a run is looked up.
+        changes = rows[1:] != rows[:-1]
+        in_runs = _LONG_RUN * np.count_nonzero(changes) < len(rows)
+        starts = np.append(0, np.flatnonzero(changes) + 1) if in_runs else None
+        old = (rows if starts is None else rows[starts]).astype(np.intp)
+        if (new := index.take(old, mode="clip")).min() < 0:
+            unseen = old[missed := np.flatnonzero(new < 0)]
+            firsts.append(unseen[np.sort(np.unique(unseen, return_index=True)[1])])
+            index[firsts[-1]] = np.arange(count, count := count + len(firsts[-1]))
+            new[missed] = index[unseen]
+        rows[:] = new if starts is None else new.repeat(np.diff(starts, append=len(rows)))
+    return codes, np.concatenate(firsts)
 
-    The list is emptied on the way, so that its memory is freed.
-    """
-    index = np.full(max(int(part.max(initial=0)) for part in parts) + 1, -1, np.int32)
-    joined, firsts = np.empty(sum(map(len, parts)), np.int32), [np.empty(0, np.int32)]
-    done = count = 0
-    while parts:
-        part = parts.pop(0)
-        for codes in map(part.__getitem__, spans(len(part), 1 << 16)):
-            found = index.take(codes, out=joined[done : (done := done + len(codes))], mode="clip")
-            if found.min() < 0:
-                # In a sorted file, most new ids only repeat the row above.
-                unseen = codes[(found < 0) & np.append(True, codes[1:] != codes[:-1])]
-                firsts.append(unseen[np.sort(np.unique(unseen, return_index=True)[1])])
-                index[firsts[-1]] = np.arange(count, count := count + len(firsts[-1]))
-                index.take(codes, out=found, mode="clip")
-    return joined, np.concatenate(firsts)
+
+def _room(table: Table, rows: int, size: int) -> int:
+    """A generous guess at the table's rows, from those in a part of this size."""
+    parts = table.size / size if size else 1
+    return max(rows, min(int(_MARGIN * rows * parts), limits.RATINGS))
 
 
 def _cells(part: TablePart, wanted: Sequence[int]) -> dict[int, pa.Array]:
@@ -153,7 +163,7 @@ def _read(
                 rows = np.arange(len(rating))
                 rows[empty] = np.argmin(np.isnan(rating))
                 read["time"] = columns.take(read["time"], rows)
-        piece["rating"] = columns.pooled(rating[keep] if len(empty) else rating)
+        piece["rating"] = rating[keep] if len(empty) else rating
     elif not (keep := ~Coded.of(read["user"]).blank()).all():
         filled = ~columns.blank_rows(part.columns(range(table.width)))
         if of_log:
@@ -177,7 +187,7 @@ def _ids(parts: list[Array | Coded], role: str, table: Table, field: Field) -> t
     """Clean ids in order of first appearance, and each row's index."""
     text_of, shared = columns.merged(parts)
     parts.clear()
-    codes, firsts = by_first_appearance(shared)
+    codes, firsts = by_first_appearance(concatenated(shared))
     written = list(map(text_of, firsts.tolist()))
     if text_of is str or values.are_clean_ids(written):
         return Ids(written), codes
@@ -199,7 +209,7 @@ def _ids(parts: list[Array | Coded], role: str, table: Table, field: Field) -> t
 
 def _weights(parts: list[Array | Coded], table: Table, field: Field) -> Array:
     if not (written := [part for part in parts if isinstance(part, Coded)]):
-        return np.concatenate(parts)  # type: ignore[arg-type]
+        return concatenated(parts)  # type: ignore[arg-type]
     whole = Coded.joined(written)
     counts = bool(table.header and names.is_count(table.header[field.columns[0]]))
     with _placed(table, field):
@@ -208,7 +218,9 @@ def _weights(parts: list[Array | Coded], table: Table, field: Field) -> Array:
     return np.concatenate([next(pieces) if isinstance(part, Coded) else part for part in parts])
 
 
-def _times(parts: list[Array | Coded], count: int, clock: values.Clock) -> Array | None:
+def _times(parts: list[Array | Coded], count: int, clock: values.Clock) -> Array:
+    if len(parts) == 1 and isinstance(parts[0], np.ndarray):
+        return parts[0]
     written = [t for part in parts if isinstance(part, Coded) for t in part.distinct.to_pylist()]
     seconds = values.with_fractions(clock.seconds(written), written)
     exact = any(getattr(part, "dtype", None) == np.float64 for part in [seconds, *parts])
@@ -221,7 +233,7 @@ def _times(parts: list[Array | Coded], count: int, clock: values.Clock) -> Array
         time[at : (at := at + len(part))] = (
             np.where(part == NO_TIME, np.nan, part) if exact else part
         )
-    return time if exact or time.max() != NO_TIME else None
+    return time
 
 
 @contextmanager
