@@ -4,7 +4,7 @@ from itertools import product
 
 import numpy as np
 
-from recsys_core.data.arrays import Array, spans
+from recsys_core.data.arrays import Array, map_spans
 from recsys_core.data.scale import MOST_LEVELS, as_written, even_steps
 from recsys_core.runtime.errors import BadValue, Option
 
@@ -20,8 +20,12 @@ def count_levels(rating: Array) -> dict[float, int]:
     edge = len(sample) // 200
     low, high = sample[[edge, -1 - edge]] if stride > 1 and len(sample) else (np.inf, np.inf)
     usual = sample[(sample >= low) & (sample <= high)]
-    pieces = map(rating.__getitem__, spans(len(rating), 1 << 17))
-    beyond = np.concatenate([piece[(piece < low) | (piece > high)] for piece in pieces])
+
+    def unusual(span: slice) -> Array:
+        piece = rating[span]
+        return np.asarray(piece[(piece < low) | (piece > high)])
+
+    beyond = np.concatenate(list(map_spans(unusual, len(rating))))
     levels, which = np.unique(np.append(usual, beyond), return_inverse=True)
     counts = np.bincount(which, np.repeat([stride, 1], [len(usual), len(beyond)]))
     # On a continuous scale, the values between the ends matter only by their number.

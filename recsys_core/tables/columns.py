@@ -147,9 +147,11 @@ def ids(column: pa.Array) -> Array | Coded:
     """Small whole numbers, plainly spelt, serve as their own codes, which spares hashing."""
     if len(column) and not column.null_count and _plainly_spelt(column):
         with suppress(pa.ArrowInvalid):
-            numbers = _numbers(column.cast(pa.int32()), np.int32)
-            if numbers.min() >= 0 and numbers.max() < _SMALL_ID:
-                return numbers
+            kind = np.int64 if column.type == pa.int64() else np.int32
+            numbers = _numbers(column.cast(pa.from_numpy_dtype(kind)), kind)
+            # One pass tests both ends, as the limit is a power of two.
+            if 0 <= np.bitwise_or.reduce(numbers) < _SMALL_ID:
+                return numbers.astype(np.int32, copy=False)
     return Coded.of(column)
 
 
@@ -240,7 +242,7 @@ def times(column: pa.Array) -> Array | Coded:
                     numbers.min() >= values.CLEARLY_EPOCH * per_second
                     and numbers.max() < values.LATEST * per_second
                 ):
-                    return _seconds(numbers, per_second)
+                    return numbers if per_second == 1 else _seconds(numbers, per_second)
             if first[4:5] == "-":
                 zone = "UTC" if re.search(r":\d\d.*[-+Z]", first) else None
                 kind = pa.timestamp("ns" if "." in first else "s", zone)

@@ -118,7 +118,8 @@ def _dataset(
     assert read.rating is not None
     empty = np.isnan(read.rating)
     coded = np.isin(read.rating, np.array(not_rated, np.float32)) if not_rated else empty[:0]
-    notes = Notes(empty_ratings=int(empty.sum()) + read.skipped, lines_above=table.lines_above)
+    blanks = int(np.count_nonzero(empty)) + read.skipped
+    notes = Notes(empty_ratings=blanks, lines_above=table.lines_above)
     count = rows = len(read.user)
     if empty.any() or coded.any():
         unrated = empty | coded if not_rated else empty
