@@ -61,7 +61,7 @@ class Coded:
 
     def arrow(self) -> pa.Array:
         """As a dictionary array, which `of` takes back at no cost."""
-        return pa.DictionaryArray.from_arrays(_arrow(self.codes), self.distinct, safe=False)
+        return pa.DictionaryArray.from_arrays(of_numbers(self.codes), self.distinct, safe=False)
 
     def texts(self, rows: Array | slice = slice(None)) -> list[str]:
         """The text of these rows or of all, without the spaces around it."""
@@ -113,6 +113,12 @@ def of_values(cells: Any) -> pa.Array:
     return texts([cell if isinstance(cell, str) else _typed_text(cell) for cell in cells])
 
 
+def of_numbers(numbers: Array) -> pa.Array:
+    """A column that shares the array's memory."""
+    buffers = [None, pa.py_buffer(np.ascontiguousarray(numbers))]
+    return pa.Array.from_buffers(pa.from_numpy_dtype(numbers.dtype), len(numbers), buffers)
+
+
 def whole(column: pa.Array | pa.ChunkedArray) -> pa.Array:
     """In one piece, and without a copy if it is so already."""
     if not isinstance(column, pa.ChunkedArray):
@@ -122,7 +128,7 @@ def whole(column: pa.Array | pa.ChunkedArray) -> pa.Array:
 
 def take(column: pa.Array, rows: Array) -> pa.Array:
     """The values at these positions."""
-    return column.take(_arrow(rows))
+    return column.take(of_numbers(rows))
 
 
 def kept(column: pa.Array, keep: Array) -> pa.Array:
@@ -173,7 +179,7 @@ def merged(parts: Sequence[Array | Coded]) -> tuple[Callable[[int], str], list[A
     """The way from a code to its text, and the rows with codes that all the parts share."""
     if not any(isinstance(part, Coded) for part in parts):
         return str, list(parts)  # type: ignore[arg-type]
-    whole = Coded.joined([p if isinstance(p, Coded) else Coded.of(_arrow(p)) for p in parts])
+    whole = Coded.joined([p if isinstance(p, Coded) else Coded.of(of_numbers(p)) for p in parts])
     return whole.distinct.to_pylist().__getitem__, [whole.codes]
 
 
@@ -269,8 +275,3 @@ def _numbers(column: pa.Array, kind: type) -> Array:
         return np.empty(0, kind)
     view: Array = np.frombuffer(column.buffers()[1], kind, column.offset + len(column))
     return view[column.offset :]
-
-
-def _arrow(index: Array) -> pa.Array:
-    buffers = [None, pa.py_buffer(np.ascontiguousarray(index))]
-    return pa.Array.from_buffers(pa.from_numpy_dtype(index.dtype), len(index), buffers)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import chain
 from pathlib import Path
 
@@ -14,6 +15,8 @@ from recsys_plugins.readers.delimited.chunks import Chunk, grouped, whole_record
 from recsys_plugins.readers.delimited.layout import BLOCK_HEAD, block_layout
 from recsys_plugins.readers.delimited.records import filled
 
+_WORTH_COMPILING = 400 << 20  # bytes of text; for less, numba costs about as much as it saves
+
 
 def block_table(texts: Sequence[Text], options: ReadOptions) -> Table | None:
     """One table from texts that share the layout of the first, if that is in blocks."""
@@ -23,17 +26,26 @@ def block_table(texts: Sequence[Text], options: ReadOptions) -> Table | None:
     if layout.header == ["user"] and len(texts) == 1:
         return probe_table(texts[0], options)
 
-    def parts() -> Iterator[_BlockChunk]:
+    size = sum(text.size() for text in texts)
+    is_like_prize = (layout.separator, layout.width) == (",", 3)
+
+    def parts(kind: type[_BlockChunk]) -> Iterator[_BlockChunk]:
         movie = ""
         for blocks in grouped(chain.from_iterable(map(_from_first_movie, texts))):
-            yield _BlockChunk(blocks, layout, False, movie)
+            yield kind(blocks, layout, False, movie)
             movie = _last_movie(blocks) or movie
 
     header = ["user", "item", "rating", "time"][: layout.width + 1]
-    size = sum(text.size() for text in texts)
-    probe = layout.header == ["user"]
     return Table(
-        name, header, len(header), parts, size, layout.above, probe, encoding=lambda: texts[0].found
+        name,
+        header,
+        len(header),
+        partial(parts, _PrizeChunk if is_like_prize and size >= _WORTH_COMPILING else _BlockChunk),
+        size,
+        layout.above,
+        probe=layout.header == ["user"],
+        encoding=lambda: texts[0].found,
+        head=lambda: next(parts(_BlockChunk)),
     )
 
 
@@ -68,6 +80,16 @@ class _BlockChunk(Chunk):
         if BLOCK_HEAD.fullmatch(cells[0]) and filled(cells) == 1:
             return [cells[0].strip(), *[""] * (self.layout.width - 1)]
         return super().fitted(cells)
+
+
+class _PrizeChunk(_BlockChunk):
+    """Read by a kernel, unless it has a line that the Prize's files would not have."""
+
+    def columns(self, wanted: Sequence[int]) -> list[pa.Array]:
+        from recsys_plugins.readers.delimited.prize_rows import prize_columns  # it loads numba
+
+        read = prize_columns(b"".join(block.data for block in self.blocks), self.movie)
+        return [read[at] for at in wanted] if read else super().columns(wanted)
 
 
 def _heads(users: pa.Array) -> Array:
