@@ -5,19 +5,20 @@ import marshal
 import os
 import time
 from collections.abc import Callable, Sequence
+from itertools import chain
 from pathlib import Path
 from typing import TypeVar
 
 from recsys_core.cache.store import Cache, digest_of
+from recsys_core.data.arrays import map_spans
 from recsys_core.models.packing import Packer
 from recsys_core.runtime.errors import RecsysError
-from recsys_core.runtime.threads import thread_map
 from recsys_core.tables.text import open_file
 
 T = TypeVar("T")
 
 _SETTLED_SECONDS = 2  # a file's times are coarse: a later edit within this might not show
-_SMALL_BYTES = 4 << 20
+_SMALL_BYTES, _TINY_BYTES = 4 << 20, 1 << 16
 
 
 def value_digest(value: object) -> str:
@@ -58,9 +59,13 @@ class FileDigest:
         return value
 
     def _computed(self) -> str:
-        # Over many small files, threads lose more to the GIL than they gain.
-        large = sum(mark[0] for mark in self._marks) > _SMALL_BYTES * len(self._paths)
-        return digest_of(*(thread_map if large else map)(_hashed, self._paths))
+        paths = self._paths
+        mean_bytes = sum(mark[0] for mark in self._marks) // max(len(paths), 1)
+        if mean_bytes < _TINY_BYTES:  # threads would lose more to the GIL than they gain
+            return digest_of(*map(_hashed, paths))
+        in_a_task = max(_SMALL_BYTES // mean_bytes, 1)
+        groups = map_spans(lambda span: list(map(_hashed, paths[span])), len(paths), in_a_task)
+        return digest_of(*chain.from_iterable(groups))
 
 
 def files_in(path: Path) -> list[Path]:
