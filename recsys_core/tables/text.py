@@ -45,7 +45,7 @@ class Block:
 
 def open_file(path: Path) -> BufferedReader:
     """Open a regular file, or say why not."""
-    if path.exists() and not (path.is_file() or path.is_dir()):
+    if not path.is_file() and path.exists() and not path.is_dir():
         raise RecsysError(
             f"{path}: a pipe or a device, which cannot be read twice. Save it as a file."
         )
