@@ -2,9 +2,10 @@
 
 import re
 import string
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import compress
+from itertools import compress, count
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -53,11 +54,18 @@ class Probe:
 
 def probe_pairs(probes: Sequence[Probe]) -> Dataset:
     """The pairs of a whole probe, as a holdout takes them."""
-    users = Ids([]).extended([customer for probe in probes for customer in probe.customers])
-    items = Ids([]).extended([movie for probe in probes for movie in probe.movies])
-    parts = [vars(probe.pairs(users, items)).values() for probe in probes]
-    pairs = Pairs(*map(np.concatenate, zip(*parts, strict=True)))
+    users, user = _numbered([probe.customers for probe in probes])
+    items, movies = _numbered([probe.movies for probe in probes])
+    item = [own[probe.block] for own, probe in zip(movies, probes, strict=True)]
+    pairs = Pairs(*map(np.concatenate, (user, item, [probe.time for probe in probes])))
     return Dataset.of_pairs(pairs, Catalog.of(users, items))
+
+
+def _numbered(parts: list[list[str]]) -> tuple[Ids, list[Array]]:
+    """The ids in order of appearance and each part's indices, with one look-up for each line."""
+    index: dict[str, int] = defaultdict(count().__next__)
+    indices = [np.fromiter(map(index.__getitem__, part), np.int32, len(part)) for part in parts]
+    return Ids(list(index)), indices
 
 
 def probe_table(text: Text, options: ReadOptions) -> "Table":
