@@ -10,7 +10,7 @@ from scipy import stats
 import recsys_core
 from recsys_core import Pairs
 from recsys_core.testing import generated_ratings
-from recsys_plugins.predictors.factors import probit, row_update, sampler, times
+from recsys_plugins.predictors.factors import probit, sampler, times
 from recsys_plugins.predictors.factors.layout import sides
 from recsys_plugins.predictors.factors.posterior import Posterior
 from recsys_plugins.predictors.factors.priors import Features, Prior, _sums
@@ -30,8 +30,8 @@ def normal(*shape, seed=0):
 
 @pytest.fixture
 def crowd():
-    """More users than `_CACHED_ROWS`, and items whose counts fall on and off the padding's edge."""
-    counts = [1, 3, 4, 32, 63, 64, 65, 130, row_update._CACHED_ROWS + 1]
+    """Items whose counts fall on and off the padding's edge, and one with very many users."""
+    counts = [1, 3, 4, 32, 63, 64, 65, 130, 30_001]
     user = np.concatenate([np.arange(count) for count in counts])
     item = np.repeat(np.arange(len(counts)), counts)
     return recsys_core.load(pd.DataFrame({"user": user, "item": item, "rating": 1}))
@@ -40,26 +40,30 @@ def crowd():
 @pytest.mark.parametrize(
     ("source", "turn"),
     [("data", 0), ("data", 1), ("crowd", 1)],
-    ids=["users", "items", "items whose users outgrow the cache"],
+    ids=["users", "items", "items of many sizes"],
 )
-def test_the_row_update_is_a_gibbs_step_for_each_coordinate(request, source, turn):
+@pytest.mark.parametrize(("width", "overshoot"), [(6, 0), (16, 0), (19, 0.6)])
+def test_the_row_update_is_a_gibbs_step_for_each_coordinate(
+    request, source, turn, width, overshoot
+):
     data = request.getfixturevalue(source)
     *both, order = sides(data)
     side, rows, partners = both[turn], *[data.user[order], data.item[order]][:: 1 - 2 * turn]
-    vectors, prior_mean, noise = (normal(len(side), 6, seed=seed) for seed in range(3))
-    others, residual = normal(len(both[1 - turn]), 6), normal(len(data))
-    prior = np.arange(1, 7, dtype=np.float32)[None]
+    vectors, prior_mean, noise = (normal(len(side), width, seed=seed) for seed in range(3))
+    others, residual = normal(len(both[1 - turn]), width), normal(len(data))
+    prior = np.arange(1, width + 1, dtype=np.float32)[None]
 
     wanted, left, means = vectors.astype(float), residual.astype(float), np.empty(vectors.shape)
-    for k in range(6):
+    for k in range(width):
         x = others[partners, k] if k else np.ones(len(data))
         left += wanted[rows, k] * x
         precision = prior[0, k] + 2 * np.bincount(rows, x * x)
         means[:, k] = (2 * np.bincount(rows, x * left) + prior[0, k] * prior_mean[:, k]) / precision
-        wanted[:, k] = means[:, k] + noise[:, k] / np.sqrt(precision)
+        wanted[:, k] = means[:, k] + overshoot * (means[:, k] - wanted[:, k])
+        wanted[:, k] += noise[:, k] * np.sqrt((1 - overshoot**2) / precision)
         left -= wanted[rows, k] * x
 
-    update_rows(side, vectors, others, residual, prior_mean, prior, noise, 2.0)
+    update_rows(side, vectors, others, residual, prior_mean, prior, noise, 2.0, overshoot)
     for found, right in ((vectors, wanted), (residual, left), (noise, means)):
         np.testing.assert_allclose(found, right, atol=1e-4)
 

@@ -8,10 +8,12 @@ residuals follow. That takes O(ratings × rank).
 import numpy as np
 
 from recsys_core import Array, fast_kernel, over_rows
+from recsys_plugins.predictors.factors.instructions import LANES, prefetch, transpose_block
 from recsys_plugins.predictors.factors.layout import Side
 
-_CACHED_ROWS = 30_000
-"""More vectors than this do not fit in the processor's cache."""
+_UNROLLED = 32  # values in one step of a vectorised loop
+_LINE = 16  # float32 values in a cache line
+_AHEAD = 24  # ratings between asking memory for something and using it
 
 
 def update_rows(
@@ -23,15 +25,19 @@ def update_rows(
     prior_precision: Array,
     noise: Array,
     precision: float = 1.0,
+    overshoot: float = 0.0,
 ) -> None:
     """Update `vectors` and `residual` in place.
 
     `prior_precision` is a row's weight times a coordinate's. `noise` holds standard normal draws
     or zeros, and is left holding each coordinate's conditional mean. `precision` is the ratings'.
+    A coordinate goes past its mean by `overshoot` times the way that it came, with less noise to
+    match. That leaves the posterior as it is, and explores it sooner (Adler, 1981).
     """
     cost = side.start + 20 * np.arange(len(side.start))
     layout, prior = (side.start, side.other, side.place), (prior_mean, prior_precision)
-    over_rows(_update, cost, *layout, vectors, others, residual, *prior, noise, precision)
+    draw = noise, np.float32(precision), np.float32(overshoot)
+    over_rows(_update, cost, *layout, vectors, others, residual, *prior, *draw)
 
 
 @fast_kernel
@@ -48,74 +54,72 @@ def _update(
     prior_precision: Array,
     noise: Array,
     precision: float,
+    overshoot: float,
 ) -> None:
-    width, longest = vectors.shape[1], 0
+    width, longest, zero = vectors.shape[1], 0, np.float32(0)
     for row in range(first, stop):
         longest = max(longest, start[row + 1] - start[row])
-    room = longest + 48  # for the padding below
-    buffer, errors = np.empty(width * room, np.float32), np.empty(room, np.float32)
+    room = longest + _UNROLLED + _LINE + _AHEAD
+    columns, errors = np.empty(width * room, np.float32), np.empty(room, np.float32)
+    positions, damping = np.empty(room, np.int64), np.sqrt(np.float32(1) - overshoot * overshoot)
     for row in range(first, stop):
         begin, count = start[row], start[row + 1] - start[row]
-        # Gather the partners' vectors transposed and padded with zeros, so that loops vectorise.
-        padded = (count + 31) // 32 * 32
-        stride = padded + 16  # an odd number of cache lines, so that coordinates do not collide
-        _gather(others, other[begin : begin + count], buffer, stride)
-        for k in range(width):
-            for n in range(count, padded):
-                buffer[k * stride + n] = 0
+        # Gather the partners' vectors as columns, padded with zeros so that loops vectorise.
+        padded = (count + _UNROLLED - 1) // _UNROLLED * _UNROLLED
+        stride = padded + _LINE  # an odd number of cache lines, so that columns do not collide
+        _gather(others, other[begin : begin + count], positions, columns, stride, padded)
         # An item's residuals are scattered. A user's are in one run, and have no places.
-        scattered, in_run = place[begin : begin + count], 0 if len(place) else count
+        scattered, e = place[begin : begin + count], errors[:padded]
+        in_run = residual[begin : begin + (0 if len(place) else count)]
         for n in range(len(scattered)):
-            errors[n] = residual[np.uint32(scattered[n])]
-        for n in range(in_run):
-            errors[n] = residual[begin + n]
-        errors[count:padded] = 0
+            prefetch(residual, np.int64(scattered[min(n + _AHEAD, count - 1)]))
+            e[n] = residual[np.uint32(scattered[n])]
+        for n in range(len(in_run)):
+            e[n] = in_run[n]
+        e[count:] = 0
 
         # With x the partners' coordinate k and e the residuals, the conditional has precision
         # prior + precision·Σx², and mean (prior·its mean + precision·Σx(e + old·x)) over that.
+        # One pass both takes the previous coordinate's step off e, and finds those two sums.
+        priors, previous, step = prior_precision[row % len(prior_precision)], columns[:padded], zero
         for k in range(width):
-            x, e = buffer[k * stride : k * stride + padded], errors[:padded]
-            squares = product = np.float32(0)
-            for n in range(len(x)):
+            x, squares, product = columns[k * stride : k * stride + padded], zero, zero
+            for n in range(len(e)):
+                e[n] -= step * previous[n]
                 squares += x[n] * x[n]
                 product += x[n] * e[n]
-            old, prior = vectors[row, k], prior_precision[row % len(prior_precision), k]
-            total = prior + precision * squares
-            mean = (precision * (product + squares * old) + prior * prior_mean[row, k]) / total
-            vectors[row, k] = mean + noise[row, k] / np.sqrt(total)
-            noise[row, k] = mean
-            step = vectors[row, k] - old
-            for n in range(len(x)):
-                e[n] -= step * x[n]
+            old, total = vectors[row, k], priors[k] + precision * squares
+            mean = (precision * (product + squares * old) + priors[k] * prior_mean[row, k]) / total
+            new = mean + overshoot * (mean - old) + damping * noise[row, k] / np.sqrt(total)
+            vectors[row, k], noise[row, k], previous, step = new, mean, x, new - old
 
         for n in range(len(scattered)):
-            residual[np.uint32(scattered[n])] = errors[n]
-        for n in range(in_run):
-            residual[begin + n] = errors[n]
+            residual[np.uint32(scattered[n])] = e[n] - step * previous[n]
+        for n in range(len(in_run)):
+            in_run[n] = e[n] - step * previous[n]
 
 
 @fast_kernel
-def _gather(vectors: Array, rows: Array, buffer: Array, stride: int) -> None:
-    """Coordinate k of row n goes to `buffer[k * stride + n]`. A bias is multiplied by 1."""
-    # Unsigned indices spare numba its check for negative ones.
-    one, two, three, four = np.uint64(1), np.uint64(2), np.uint64(3), np.uint64(4)
-    step, count, batch = np.uint64(stride), np.uint64(len(rows)), np.uint64(64)
-    whole, touched = count - count % four, np.float32(0)
-    for n in range(np.uint64(0), whole, four):  # four rows at a time make one wide store
-        if len(vectors) > _CACHED_ROWS and n % batch == 0:
-            # Numba has no prefetch. Reading from the next rows in a tight loop does as well,
-            # as their trips to memory overlap.
-            for row in rows[n : n + batch]:
-                ahead = vectors[np.uint32(row)]
-                touched += ahead[0] + ahead[len(ahead) // 2] + ahead[-1]
-        a, b = vectors[np.uint32(rows[n])], vectors[np.uint32(rows[n + one])]
-        c, d = vectors[np.uint32(rows[n + two])], vectors[np.uint32(rows[n + three])]
-        for k in range(one, np.uint64(len(a))):
-            at, column = k * step + np.uint64(n), (a[k], b[k], c[k], d[k])
-            buffer[at], buffer[at + one], buffer[at + two], buffer[at + three] = column
-    for n in range(whole, count):
-        for k in range(one, np.uint64(vectors.shape[1])):
-            buffer[k * step + n] = vectors[rows[n], k]
+def _gather(
+    vectors: Array, rows: Array, positions: Array, columns: Array, stride: int, padded: int
+) -> None:
+    """Coordinate k of row n goes to `columns[k * stride + n]`. A bias is multiplied by 1."""
+    width, count = vectors.shape[1], len(rows)
     for n in range(count):
-        buffer[n] = 1
-    buffer[count] = touched  # never used, but the compiler would drop reads that go nowhere
+        positions[n] = rows[n] * width
+    positions[count : count + LANES + _AHEAD] = 0
+    whole = width - width % LANES
+    for n in range(0, count, LANES):
+        for ahead in range(n + _AHEAD, n + _AHEAD + LANES):
+            for k in range(0, width, _LINE):
+                prefetch(vectors, positions[np.uint64(ahead)] + k)
+        for k in range(0, whole, LANES):
+            transpose_block(vectors, positions, n, k, columns, k * stride + n, stride)
+    for k in range(width):
+        column = columns[k * stride : k * stride + padded]
+        for n in range(count if k >= whole else 0):
+            column[n] = vectors[np.uint32(rows[n]), k]
+        for n in range(np.uint64(count), np.uint64(padded)):
+            column[n] = 0
+    for n in range(count):
+        columns[n] = 1
