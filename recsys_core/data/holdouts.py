@@ -121,7 +121,12 @@ class ByRule(Holdout):
             held_out = self._picked(data.select(distinct), fold)[which]
         else:
             held_out = self._picked(data, fold)
-        return Split(data.select(~held_out), data.select(held_out))
+        train, test = data.select(~held_out), data.select(held_out)
+        if self.kind == "time":  # what was seen later without a rating is the future too
+            train = replace(
+                train, unrated=train.unrated[train.unrated.time < test.pairs.time.min()]
+            )
+        return Split(train, test)
 
     def _picked(self, data: Dataset, fold: int) -> Array:
         """A mask. A share is rounded up, and `time` takes the later rows on a tie."""
