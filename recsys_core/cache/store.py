@@ -87,6 +87,12 @@ class Cache:
             with self.writing(), replacing(path, durable=False) as draft:
                 Packer({"value": value}).write(draft, file=path.name, about=about)
 
+    def remove(self, kind: str, key: Any) -> None:
+        """Drop a value, if it is there."""
+        if path := self._path(kind, key):
+            with suppress(OSError):
+                path.unlink()
+
     @contextmanager
     def writing(self) -> Iterator[None]:
         """Around a write into the folder: a failure is only noted, and the folder is pruned."""

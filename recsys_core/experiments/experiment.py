@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, TypeVar
 
+from recsys_core.cache.store import Cache
 from recsys_core.data.dataset import Dataset
 from recsys_core.data.histories import History
 from recsys_core.data.holdouts import ByPairs, Holdout
@@ -15,6 +16,7 @@ from recsys_core.experiments.cluster import task_map
 from recsys_core.experiments.sharing import SharedFits
 from recsys_core.experiments.sources import DataSource, InMemory, OnDisk
 from recsys_core.experiments.workspace import Workspace
+from recsys_core.models.checkpoints import Checkpoint
 from recsys_core.models.fitted import FittedModel
 from recsys_core.models.fitting import FitResources, fit_model
 from recsys_core.plugins import defaults
@@ -166,6 +168,29 @@ class _Resources(FitResources):
         before, model = self.seconds_spared, fit()
         return replace(model, fit_seconds=model.fit_seconds + self.seconds_spared - before)
 
+    def checkpoint(self, predictor: Predictor, train: Dataset) -> Checkpoint:
+        experiment = self.experiment
+        if train is not experiment.split(self.fold).train.per_pair:
+            return Checkpoint()
+        about = experiment.about(f"{predictor.spec}, unfinished")
+        return _Cached(experiment.workspace.cache, experiment.key(self.fold, predictor), about)
+
     def map(self, work: Callable[[T], R], tasks: Sequence[T]) -> Iterator[R]:
         workspace = self.experiment.workspace
         return task_map(workspace.cluster, workspace.registry)(work, tasks)
+
+
+@dataclass
+class _Cached(Checkpoint):
+    cache: Cache
+    key: Any
+    about: str
+
+    def read(self) -> Any:
+        return self.cache.get("checkpoint", self.key, dict)
+
+    def write(self, value: Any) -> None:
+        self.cache.put("checkpoint", self.key, value, self.about)
+
+    def remove(self) -> None:
+        self.cache.remove("checkpoint", self.key)

@@ -9,6 +9,7 @@ from typing import TypeVar
 from recsys_core.data.dataset import Dataset
 from recsys_core.data.popularity import popularity
 from recsys_core.models.baseline import Baseline
+from recsys_core.models.checkpoints import Checkpoint
 from recsys_core.models.fitted import FittedModel
 from recsys_core.plugins import defaults
 from recsys_core.plugins.blame import calling
@@ -29,6 +30,10 @@ class FitResources:
     ) -> FittedModel:
         """A wrapped predictor's model: from an earlier fit if there is one, or else `fit()`."""
         return fit()
+
+    def checkpoint(self, predictor: Predictor, train: Dataset) -> Checkpoint:
+        """Where this fit may keep its progress."""
+        return Checkpoint()
 
     def map(self, work: Callable[[T], R], tasks: Sequence[T]) -> Iterator[R]:
         """The result of each task, in order."""
@@ -65,6 +70,7 @@ def fit_model(
         with calling(predictor):
             require_memory(predictor.memory(train), f"fitting {predictor.spec}")
             state = predictor.fit(train)
+        checkpoint_of(predictor, train).remove()
     finally:
         _resources.reset(outer)
     needs_fallback = predictor.predicts_ratings() and not (
@@ -87,6 +93,11 @@ def fit_model(
         popularity=wanted,
         load_history=train.history,
     )
+
+
+def checkpoint_of(predictor: Predictor, train: Dataset) -> Checkpoint:
+    """For a long fit to take its steps through. With a cache, it then survives an interruption."""
+    return (_resources.get() or FitResources()).checkpoint(predictor, train)
 
 
 def spread(work: Callable[[T], R], tasks: Sequence[T]) -> Iterator[R]:
