@@ -22,6 +22,7 @@ from .data.dataset import Dataset as Dataset
 from .data.dataset import Pairs as Pairs
 from .data.features import described_items as described_items
 from .data.features import item_features as item_features
+from .data.features import title_words as title_words
 from .data.histories import Histories as Histories
 from .data.holdouts import latest_of_each_user as latest_of_each_user
 from .data.ids import Ids as Ids
@@ -37,8 +38,10 @@ from .data.selection import best_columns as best_columns
 from .data.selection import keep_best as keep_best
 from .data.selection import partition as partition
 from .models.baseline import Baseline as Baseline
+from .models.checkpoints import Checkpoint as Checkpoint
 from .models.files import read_model as read_model
 from .models.fitted import FittedModel as FittedModel
+from .models.fitting import checkpoint_of as checkpoint_of
 from .models.fitting import spread as spread
 from .models.packing import saved_as as saved_as
 from .models.ranking import people_spans as people_spans

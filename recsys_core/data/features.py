@@ -27,13 +27,18 @@ def item_features(catalog: Catalog) -> Any:
     from scipy import sparse
 
     labels = catalog.items.labels
-    words = {label: _words(title) for label, title in zip(labels, catalog.titles, strict=False)}
     periods = (catalog.years // _YEARS_IN_A_PERIOD).tolist()
     dated = {label: [str(p)] for label, p in zip(labels, periods, strict=False) if p == p}
-    kinds = catalog.features, catalog.genres, *(Tags.of(catalog.items, x) for x in (words, dated))
+    kinds = catalog.features, catalog.genres, title_words(catalog), Tags.of(catalog.items, dated)
     blocks = [_unit_rows(_weighted(tags, len(labels))) for tags in kinds if tags]
     blocks[-1] *= 0.3  # a period says far less than words do
     return _unit_rows(sparse.hstack(blocks, "csr"))
+
+
+def title_words(catalog: Catalog) -> Tags:
+    """The words of each item's title, without its year."""
+    titles = zip(catalog.items.labels, catalog.titles, strict=False)
+    return Tags.of(catalog.items, {label: _words(title) for label, title in titles if title})
 
 
 def _words(title: str) -> list[str]:
