@@ -10,8 +10,10 @@ from scipy import stats
 import recsys_core
 from recsys_core import Pairs
 from recsys_core.testing import generated_ratings
+from recsys_plugins.predictors.factors import normal as tables
 from recsys_plugins.predictors.factors import probit, sampler, times
 from recsys_plugins.predictors.factors.layout import sides
+from recsys_plugins.predictors.factors.links import Link
 from recsys_plugins.predictors.factors.posterior import Posterior
 from recsys_plugins.predictors.factors.priors import Features, Prior, _sums
 from recsys_plugins.predictors.factors.row_update import update_rows
@@ -94,10 +96,13 @@ def test_the_sparse_products_match_dense_ones(features):
     np.testing.assert_allclose(sparse.transposed_times(rows), dense.T @ rows, atol=1e-4)
 
 
-def test_prior_weights_are_drawn_from_their_gaussian(features):
+@pytest.mark.parametrize(("overshoot", "draws"), [(0, 1), (0.5, 8)])
+def test_prior_weights_are_drawn_from_their_gaussian(features, overshoot, draws):
     sparse, dense = features
     target, prior = normal(len(dense), 1), Prior(sparse, 2000, steps=30)
-    prior.draw_weights(np.repeat(target, 2000, axis=1), np.random.default_rng(0))
+    random = np.random.default_rng(0)
+    for _ in range(draws):
+        prior.draw_weights(np.repeat(target, 2000, axis=1), random, overshoot)
     covariance = np.linalg.inv(
         10 * dense.T @ dense + np.diag(prior.weight_precision[sparse.group, 0])
     )
@@ -106,6 +111,47 @@ def test_prior_weights_are_drawn_from_their_gaussian(features):
     )
     np.testing.assert_allclose(prior.weights.var(axis=1), covariance.diagonal(), rtol=0.15)
     np.testing.assert_allclose(prior.mean, dense @ prior.weights, atol=1e-3)
+
+
+def test_stretching_a_group_draws_its_spread_from_the_exact_posterior(features):
+    """Each factor is a chain. With the weights' shape held, quadrature gives the truth."""
+    (sparse, dense), chains, random = features, 4000, np.random.default_rng(0)
+    prior, own = Prior(sparse, chains, steps=1), sparse.group == 0
+    shape = normal(own.sum(), 1)
+    prior.weights[own], prior._learnt = shape / np.sqrt(10), [0]
+    prior.mean, part = sparse.times(prior.weights), dense[:, own] @ shape
+    vectors = (0.3 * part + normal(len(dense), 1) / np.sqrt(10)).astype(np.float32)
+    for _ in range(20):
+        prior.draw_scales(np.repeat(vectors, chains, axis=1), random)
+
+    spread = np.linspace(0.005, 1, 2000)
+    log_density = -5 * np.square(vectors - spread * part).sum(axis=0) - 0.0025 / spread**2
+    density = np.exp(log_density - log_density.max()) / spread**2
+    drawn = prior.weight_precision[0] ** -0.5
+    assert drawn.mean() == pytest.approx(np.average(spread, weights=density), abs=0.004)
+    np.testing.assert_allclose(abs(prior.weights[own]), abs(shape) * drawn, rtol=1e-3)
+    np.testing.assert_allclose(prior.mean, dense @ prior.weights, atol=1e-4)
+
+
+def test_a_pair_gets_the_effect_of_its_own_period(data):
+    effect = recsys_core.fit(data, "bayes", sweeps=2).state.times[-3]
+    moved = data.time + np.random.default_rng(0).choice([0, 10**6, -(10**10)], len(data))
+    moved[::7] = recsys_core.NO_TIME
+    pairs = Pairs.of(
+        np.where(np.arange(len(data)) % 5, data.user, data.n_users - 1), data.item, moved
+    )
+    effect.add_to(pairs, score := np.zeros(len(data)), variance := np.zeros(len(data)))
+    at = recsys_core.find(effect.keys, times._keys(pairs, effect.side, effect.seconds))
+    assert 0 < np.mean(at < 0) < 1
+    np.testing.assert_allclose([score, variance], [effect.mean[at], effect.variance[at]])
+
+
+def test_the_chances_of_levels_match_scipy():
+    score, variance, cuts = normal(50).astype(float), np.linspace(0, 3, 50), np.sort(normal(50, 4))
+    below = stats.norm.cdf(cuts, score[:, None], np.sqrt(1 + variance)[:, None])
+    np.testing.assert_allclose(
+        tables.level_chances(score, variance, cuts), np.diff(below, prepend=0, append=1), atol=1e-6
+    )
 
 
 def test_time_effects_move_to_their_groups_shrunk_means(data):
@@ -137,9 +183,9 @@ def test_sums_over_many_users_match_scipy():
 
 def test_the_tabulated_normal_functions_match_scipy():
     points = np.linspace(-5, 5, 999)
-    np.testing.assert_allclose([probit._cdf(x) for x in points], stats.norm.cdf(points), rtol=1e-4)
+    np.testing.assert_allclose([tables.cdf(x) for x in points], stats.norm.cdf(points), rtol=1e-4)
     np.testing.assert_allclose(
-        [probit._quantile(p) for p in stats.norm.cdf(points)], points, atol=1e-4
+        [tables.quantile(p) for p in stats.norm.cdf(points)], points, atol=1e-4
     )
 
 
@@ -182,7 +228,7 @@ def test_the_stored_sketch_survives_factors_that_rotate():
     posterior = Posterior(np.ones(30), np.ones(20), rank=3, kept=100)
     for sweep in range(100):
         turn = np.eye(4, dtype=np.float32)
-        turn[1:, 1:] = np.linalg.qr(normal(3, 3, seed=sweep // 20))[0]
+        turn[1:, 1:] = np.linalg.qr(normal(3, 3, seed=sweep // 10))[0]
         posterior.add(*((side @ turn, np.square(side @ turn)) for side in (users, items)))
     stored = posterior.fitted()[0]
     np.testing.assert_allclose(
@@ -244,24 +290,24 @@ def test_probabilities_are_calibrated(planted):
     assert (bins.said - bins.was).abs().max() < 0.025
 
 
-@pytest.mark.parametrize("large", [False, True])
-def test_large_data_draws_the_priors_weights_every_second_sweep(data, monkeypatch, large):
-    monkeypatch.setattr(sampler, "_LARGE", len(data) + (not large))
-    chain = sampler.Sampler(data, rank=3, seed=0)
+@pytest.mark.parametrize("dense", [False, True])
+def test_dense_data_draws_the_priors_weights_every_fourth_sweep(data, monkeypatch, dense):
+    monkeypatch.setattr(sampler, "_DENSE", 0 if dense else np.inf)
+    chain = sampler.Sampler(data, Link.of_steps(data), rank=3, seed=0)
     blocks = chain.users, chain.items
     for sweep in range(14):
         before = [(block.prior.weights.copy(), block.vectors.copy()) for block in blocks]
         chain.sweep()
         for block, (weights, vectors) in zip(blocks, before, strict=True):
-            assert np.array_equal(block.prior.weights, weights) == (large and sweep % 2 == 1)
+            assert np.array_equal(block.prior.weights, weights) == (dense and sweep % 4 > 0)
             assert (block.vectors != vectors).all()
 
 
 def test_weights_that_wait_a_turn_predict_as_well(planted, monkeypatch):
     train, test, *_ = planted
     errors = []
-    for limit in (sampler._LARGE, 0):
-        monkeypatch.setattr(sampler, "_LARGE", limit)
+    for limit in (np.inf, 0):
+        monkeypatch.setattr(sampler, "_DENSE", limit)
         model = recsys_core.fit(train, "bayes", rank=3, sweeps=100)
         errors.append(np.sqrt(np.mean(np.square(model.predict_pairs(test.pairs) - test.rating))))
     assert errors[1] != errors[0]

@@ -1,16 +1,21 @@
-"""Two things that processors do well and numba cannot say, written as LLVM instructions.
+"""What processors do well and numba cannot say, written as LLVM instructions.
 
 LLVM turns them into whatever the machine has. Arrays must be C-contiguous.
 """
 
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
+from recsys_core import Array
+
 LANES = 8
+LINE = 16
+"""float32 values in a cache line."""
 _INT, _EIGHT = ir.IntType(32), ir.VectorType(ir.FloatType(), LANES)
 # Three rounds of these shuffles transpose 8 × 8. Each pairs the rows that are this far apart.
 _ROUNDS = (
@@ -20,11 +25,18 @@ _ROUNDS = (
 )
 
 
+def aligned_zeros(rows: int, width: int) -> Array:
+    """A float32 matrix that starts a cache line, so that a row spans as few as it can."""
+    room = np.zeros(rows * width + LINE, np.float32)
+    skip = -room.ctypes.data // room.itemsize % LINE
+    return room[skip : skip + rows * width].reshape(rows, width)
+
+
 def _data(context: Any, builder: Any, kind: Any, array: Any) -> Any:
     return context.make_array(kind)(context, builder, array).data
 
 
-@intrinsic
+@intrinsic  # type: ignore[untyped-decorator]
 def prefetch(_: Any, *kinds: Any) -> Any:
     """`prefetch(array, at)`: start to load this flat position into the cache, and do not wait."""
 
@@ -39,7 +51,7 @@ def prefetch(_: Any, *kinds: Any) -> Any:
     return types.void(types.StarArgTuple(kinds)), generate
 
 
-@intrinsic
+@intrinsic  # type: ignore[untyped-decorator]
 def transpose_block(_: Any, *kinds: Any) -> Any:
     """`transpose_block(source, rows, n, k, target, at, stride)`, for float32 and int64 positions.
 

@@ -28,16 +28,29 @@ class Side:
         """Each row's number of ratings, which is never 0."""
         return np.diff(self.start)
 
-    def spread_out(self, rows: Array, unrated: Array | float) -> Array:
-        """One row for every index of the data, with `unrated` for those that have no rating."""
-        full = np.empty((len(self.rated), rows.shape[1]), np.float32)
-        full[self.rated], full[~self.rated] = rows, unrated
+    def spread_out(self, rows: Array, unrated: Array | float, *more: Array) -> Array:
+        """A row for every index of the data, with `unrated` where it has no rating; then `more`."""
+        full = np.empty((len(self.rated) + len(more), rows.shape[1]), np.float32)
+        own = full[: len(self.rated)]
+        own[self.rated], own[~self.rated] = rows, unrated
+        for at, row in enumerate(more, len(own)):
+            full[at] = row
         return full
 
 
-def sides(train: Dataset) -> tuple[Side, Side, Array]:
-    """The users, the items, and the order that sorts the ratings by user."""
-    order = stable_order(train.user)
+def density(train: Dataset) -> float:
+    """The number of ratings for each user and item that has any."""
+    return len(train) / int(
+        np.count_nonzero(train.user_counts) + np.count_nonzero(train.item_counts)
+    )
+
+
+def sides(train: Dataset, level: Array | None = None) -> tuple[Side, Side, Array]:
+    """The users, the items, and the order that sorts the ratings by user, then by any `level`."""
+    if level is None:
+        order = stable_order(train.user)
+    else:
+        order = stable_order(train.user * np.int32(int(level.max()) + 1) + level)
     rated_users, rated_items = train.user_counts > 0, train.item_counts > 0
     user_counts = train.user_counts[rated_users]
     item = (np.cumsum(rated_items, dtype=np.int32) - 1)[train.item[order]]

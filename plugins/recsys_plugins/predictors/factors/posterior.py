@@ -4,38 +4,19 @@ Factors slowly rotate, so the mean of a long run of vectors would shrink. Instea
 averaged over short blocks, and the blocks' score matrices are summed and cut to a fixed rank.
 """
 
-from dataclasses import dataclass
-
 import numpy as np
 
-from recsys_core import Array, Pairs, spans
+from recsys_core import Array, spans
+from recsys_plugins.predictors.factors.uncertainty import Uncertainty
 from recsys_plugins.predictors.factors.vectors import Vectors
 
-_BLOCK = 20  # sweeps
-
-
-@dataclass(frozen=True)
-class Uncertainty:
-    """Of the score. Each row has its bias's variance, its factors', and its factors' size.
-
-    For independent factors, Var(u·v) = Var(u)·E(v)² + Var(v)·E(u)² + Var(u)·Var(v). The last term
-    is nearly all of it for a factor that the data does not need, whose mean is 0. With a factor's
-    size taken as E² + Var/2, the whole is Var(u)·size(v) + Var(v)·size(u).
-    """
-
-    users: Array
-    items: Array
-
-    def variance(self, pairs: Pairs) -> Array:
-        """Of each pair's score, without time effects, in the units of the latent scale."""
-        user_bias, user_factors, user_size = self.users[pairs.user].T
-        item_bias, item_factors, item_size = self.items[pairs.item].T
-        total = user_bias + item_bias + user_factors * item_size + item_factors * user_size
-        return np.asarray(total, np.float64)
+_BLOCK = 10  # sweeps
 
 
 class Moments:
     """One side's running sums. `share` is each row's share of the ratings."""
+
+    unknowns = "block", "squares", "variance", "size", "bias", "sketch"
 
     def __init__(self, counts: Array, width: int) -> None:
         self.share = (counts / counts.sum()).astype(np.float32)
@@ -83,6 +64,8 @@ class Moments:
 
 class Posterior:
     """Sums up `kept` sweeps as they come, in memory that does not grow with their number."""
+
+    unknowns = "_in_block", "_left"
 
     def __init__(self, user_counts: Array, item_counts: Array, rank: int, kept: int) -> None:
         self.users, self.items = Moments(user_counts, rank + 1), Moments(item_counts, rank + 1)

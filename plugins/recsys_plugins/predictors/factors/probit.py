@@ -1,7 +1,7 @@
 """Ordered probit: a rating is a latent normal score, cut at the user's own thresholds.
 
 A user's thresholds are centred on 0, and their log gaps have a shared Gaussian prior. Each
-threshold takes one Metropolis step a sweep, with the latent scores integrated out. The user's
+threshold takes a Metropolis step, with the latent scores integrated out. The user's
 bias moves with it, which lets users who give one rating to everything mix as well as others.
 """
 
@@ -10,13 +10,11 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import ndtr, ndtri
 
-from recsys_core import Array, fast_kernel, over_rows
+from recsys_core import Array, fast_kernel, over_rows, totals
 from recsys_plugins.predictors.factors.layout import Side
+from recsys_plugins.predictors.factors.normal import cdf, quantile
 from recsys_plugins.predictors.factors.priors import Prior
 
-_EDGE, _STEPS = 7.0, 256
-_CDF = ndtr(np.arange(-_EDGE * _STEPS, _EDGE * _STEPS + 2) / _STEPS)
-_QUANTILES = ndtri(np.linspace(0, 1, 4097).clip(1e-4, 1 - 1e-4))
 _FAR, _TINY = 1e3, 1e-13
 _REACH = 3.5  # of a Metropolis step, in standard deviations of the threshold
 _LATENT_SPREAD = 1.3  # of score and noise together, roughly
@@ -32,30 +30,56 @@ class GapPrior(NamedTuple):
 
 
 class Probit:
-    """The sampler's thresholds for each user, and its latent score for each rating."""
+    """The sampler's thresholds for each user, and its latent score for each rating.
+
+    Each user's ratings must be in order of `level`.
+    """
+
+    unknowns = "thresholds", "latent", "gap_mean", "gap_precision", "_total", "_kept"
 
     def __init__(self, users: Side, level: Array, levels: int) -> None:
         self.users, self.level = users, level
-        shares = (np.bincount(level, minlength=levels) + 0.5) / (len(level) + levels / 2)
+        shares = (totals(level, levels) + 0.5) / (len(level) + levels / 2)
         cuts = _LATENT_SPREAD * ndtri(np.cumsum(shares)[:-1])
         centring = shares[1:] + shares[:-1]
         centring /= centring.sum()
         self.start = -float(centring @ cuts)
         """The score that gives the ratings' overall shares."""
         self.thresholds = np.tile(cuts + self.start, (len(users), 1))
-        self.prior = GapPrior(np.log(np.diff(cuts)), 10 * np.eye(levels - 2), centring)
+        self.gap_mean, self.gap_precision = np.log(np.diff(cuts)), 10 * np.eye(levels - 2)
+        self._centring = centring
         self.latent = np.zeros(len(level), np.float32)
         self._total, self._kept = np.zeros_like(self.thresholds), 0
 
+    @property
+    def prior(self) -> GapPrior:
+        """As the kernel takes it."""
+        return GapPrior(self.gap_mean, self.gap_precision, self._centring)
+
     def draw(
-        self, residual: Array, vectors: Array, prior: Prior, random: np.random.Generator
+        self,
+        residual: Array,
+        vectors: Array,
+        prior: Prior,
+        random: np.random.Generator,
+        noise_precision: float = 1.0,
+        *,
+        thresholds: bool = True,
     ) -> None:
-        """New thresholds, biases and latent scores. `latent - residual` is each rating's score."""
+        """New latent scores, and new thresholds if asked. `latent - residual` is a score."""
         bias_prior = np.ascontiguousarray(prior.mean[:, 0]), float(prior.precision[0, 0])
         ratings = self.users.start, self.level, self.latent, residual
         seed = np.uint64(random.integers(1 << 62))
         unknowns = self.thresholds, self.prior, vectors, bias_prior
-        over_rows(_draw_users, self.users.start, ratings, *unknowns, seed)
+        over_rows(
+            _draw_users,
+            self.users.start,
+            ratings,
+            *unknowns,
+            noise_precision**0.5,
+            thresholds,
+            seed,
+        )
 
     def keep(self) -> None:
         """Count the latest thresholds towards their mean."""
@@ -73,7 +97,7 @@ class Probit:
         users, size = gaps.shape
         if not size:
             return
-        apart = gaps - self.prior.mean
+        apart = gaps - self.gap_mean
         scatter = np.einsum("ni,nj->ij", apart, apart) + 0.1 * (size + 2) * np.eye(size)
         root = np.tril(random.standard_normal((size, size)), -1)
         root += np.diag(np.sqrt(random.chisquare(users + size + 2 - np.arange(size))))
@@ -82,18 +106,12 @@ class Probit:
         covariance = np.linalg.inv(users * precision + 0.25 * np.eye(size))
         mean = covariance @ precision @ gaps.sum(axis=0)
         mean += np.linalg.cholesky(covariance) @ random.standard_normal(size)
-        self.prior = GapPrior(mean, precision, self.prior.centring)
+        self.gap_mean, self.gap_precision = mean, precision
 
 
-def level_chances(score: Array, variance: Array, thresholds: Array) -> Array:
-    """P(level j) = Φ((cutⱼ₊₁ − score)/σ) − Φ((cutⱼ − score)/σ), where σ² = 1 + variance."""
-    below = ndtr((thresholds - score[:, None]) / np.sqrt(1 + variance)[:, None])
-    return np.asarray(np.diff(below, axis=1, prepend=0, append=1))
-
-
-def latent_means(thresholds: Array, mean: float) -> Array:
+def latent_means(thresholds: Array, mean: float, spread: float) -> Array:
     """The typical latent score behind each level: the median between its thresholds."""
-    spread = _LATENT_SPREAD
+    spread *= _LATENT_SPREAD
     below = np.concatenate([[0], ndtr((thresholds - mean) / spread), [1]])
     return np.asarray(mean + spread * ndtri(((below[1:] + below[:-1]) / 2).clip(1e-4, 1 - 1e-4)))
 
@@ -105,25 +123,6 @@ def _uniform(stream: Array) -> float:
     x = (stream[0] ^ (stream[0] >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     x = (x ^ (x >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
     return float((np.int64((x ^ (x >> np.uint64(31))) >> np.uint64(12)) + 0.5) / 2.0**52)
-
-
-@fast_kernel
-def _interpolate(table: Array, position: float) -> float:
-    at = np.uint32(position)
-    return float(table[at] + (position - at) * (table[at + np.uint32(1)] - table[at]))
-
-
-@fast_kernel
-def _cdf(x: float) -> float:
-    return _interpolate(_CDF, (min(max(x, -_EDGE), _EDGE) + _EDGE) * _STEPS)
-
-
-@fast_kernel
-def _quantile(p: float) -> float:
-    if 0.01 < p < 0.99:
-        return _interpolate(_QUANTILES, p * 4096)
-    at = min(max(int(np.searchsorted(_CDF, p)), 1), len(_CDF) - 1)
-    return float((at - (_CDF[at] - p) / (_CDF[at] - _CDF[at - 1] + 1e-300)) / _STEPS - _EDGE)
 
 
 @fast_kernel
@@ -163,6 +162,8 @@ def _draw_users(
     prior: GapPrior,
     vectors: Array,
     bias_prior: tuple[Array, float],
+    sharpness: float,
+    move: bool,
     seed: np.uint64,
 ) -> None:
     start, level, latent, residual = ratings
@@ -170,8 +171,8 @@ def _draw_users(
     levels, longest = thresholds.shape[1] + 1, 0
     for user in range(first, stop):
         longest = max(longest, start[user + 1] - start[user])
-    order, bounds = np.empty(longest, np.int64), np.empty(levels + 2, np.int64)
-    # A rating's chance is high − low: Φ(cut − score) at the cuts above and below its level.
+    bounds = np.empty(levels + 1, np.uint64)
+    # A rating's chance is high − low: Φ((cut − score)/σ) at the cuts above and below its level.
     score, trial = np.empty(longest), np.empty(longest)
     low, high = np.empty(longest), np.empty(longest)
     cuts, gaps, stream = np.empty(levels + 1), np.empty(levels - 2), np.empty(1, np.uint64)
@@ -181,23 +182,22 @@ def _draw_users(
         for j in range(1, levels):
             cuts[j] = thresholds[user, j - 1]
 
-        # Sort the user's ratings by level: level j ends up in bounds[j] to bounds[j + 1].
-        bounds[:] = 0
-        for at in range(start[user], start[user + 1]):
-            bounds[level[at] + 2] += 1
-        for j in range(2, levels + 2):
-            bounds[j] += bounds[j - 1]
-        for at in range(start[user], start[user + 1]):
-            j = level[at]
-            n = bounds[j + 1]
-            bounds[j + 1] += 1
-            order[n], score[n] = at, latent[at] - residual[at]
-            low[n], high[n] = _cdf(cuts[j] - score[n]), _cdf(cuts[j + 1] - score[n])
+        # The user's ratings are in order of level: level j is in bounds[j] to bounds[j + 1].
+        own = slice(start[user], start[user + 1])
+        steps, values, errors, at = level[own], latent[own], residual[own], np.uint64(0)
+        for j in range(levels):
+            bounds[j] = at
+            while at < len(steps) and steps[at] == j:
+                score[at] = values[at] - errors[at]
+                low[at] = cdf((cuts[j] - score[at]) * sharpness)
+                high[at] = cdf((cuts[j + 1] - score[at]) * sharpness)
+                at += np.uint64(1)
+        bounds[levels] = at
 
         # Move each threshold. Only the two levels that it divides have a say.
         bias = vectors[user, 0] - bias_means[user]
-        before = _log_prior(cuts, prior, bias, bias_precision, gaps)
-        for j in range(1, levels):
+        before = _log_prior(cuts, prior, bias, bias_precision, gaps) if move else 0.0
+        for j in range(1, levels if move else 0):
             # Steps are shorter where the prior and the ratings pin the threshold down.
             under, over = bounds[j] - bounds[j - 1], bounds[j + 1] - bounds[j]
             gap = min(j, levels - 2) - 1
@@ -208,10 +208,10 @@ def _draw_users(
             after = _log_prior(cuts, prior, bias, bias_precision, gaps)
             gain, ratio = after - before, 1.0
             for n in range(bounds[j - 1], bounds[j + 1]):
-                trial[n] = _cdf(cuts[j] - score[n])
+                trial[n] = cdf((cuts[j] - score[n]) * sharpness)
                 chance = trial[n] - low[n] if n < bounds[j] else high[n] - trial[n]
                 ratio *= (chance + _TINY) / (high[n] - low[n] + _TINY)
-                if n % 16 == 0:  # one logarithm serves many ratings
+                if np.int64(n) % 16 == 0:  # one logarithm serves many ratings
                     gain, ratio = gain + np.log(ratio), 1.0
             if np.log(_uniform(stream)) < gain + np.log(ratio):
                 before = after
@@ -228,9 +228,9 @@ def _draw_users(
             shift += prior.centring[j - 1] * cuts[j]
         for j in range(levels):
             for n in range(bounds[j], bounds[j + 1]):
-                noise = _quantile(low[n] + _uniform(stream) * (high[n] - low[n]))
+                noise = quantile(low[n] + _uniform(stream) * (high[n] - low[n])) / sharpness
                 noise = min(max(noise, cuts[j] - score[n]), cuts[j + 1] - score[n])
-                residual[order[n]], latent[order[n]] = noise, score[n] + noise - shift
+                errors[n], values[n] = noise, score[n] + noise - shift
         vectors[user, 0] -= shift
         for j in range(1, levels):
             thresholds[user, j - 1] = cuts[j] - shift

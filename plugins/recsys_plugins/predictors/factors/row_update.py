@@ -8,11 +8,10 @@ residuals follow. That takes O(ratings × rank).
 import numpy as np
 
 from recsys_core import Array, fast_kernel, over_rows
-from recsys_plugins.predictors.factors.instructions import LANES, prefetch, transpose_block
+from recsys_plugins.predictors.factors.instructions import LANES, LINE, prefetch, transpose_block
 from recsys_plugins.predictors.factors.layout import Side
 
 _UNROLLED = 32  # values in one step of a vectorised loop
-_LINE = 16  # float32 values in a cache line
 _AHEAD = 24  # ratings between asking memory for something and using it
 
 
@@ -59,14 +58,14 @@ def _update(
     width, longest, zero = vectors.shape[1], 0, np.float32(0)
     for row in range(first, stop):
         longest = max(longest, start[row + 1] - start[row])
-    room = longest + _UNROLLED + _LINE + _AHEAD
+    room = longest + _UNROLLED + LINE + _AHEAD
     columns, errors = np.empty(width * room, np.float32), np.empty(room, np.float32)
     positions, damping = np.empty(room, np.int64), np.sqrt(np.float32(1) - overshoot * overshoot)
     for row in range(first, stop):
         begin, count = start[row], start[row + 1] - start[row]
         # Gather the partners' vectors as columns, padded with zeros so that loops vectorise.
         padded = (count + _UNROLLED - 1) // _UNROLLED * _UNROLLED
-        stride = padded + _LINE  # an odd number of cache lines, so that columns do not collide
+        stride = padded + LINE  # an odd number of cache lines, so that columns do not collide
         _gather(others, other[begin : begin + count], positions, columns, stride, padded)
         # An item's residuals are scattered. A user's are in one run, and have no places.
         scattered, e = place[begin : begin + count], errors[:padded]
@@ -111,14 +110,15 @@ def _gather(
     whole = width - width % LANES
     for n in range(0, count, LANES):
         for ahead in range(n + _AHEAD, n + _AHEAD + LANES):
-            for k in range(0, width, _LINE):
+            for k in range(0, width, LINE):
                 prefetch(vectors, positions[np.uint64(ahead)] + k)
         for k in range(0, whole, LANES):
             transpose_block(vectors, positions, n, k, columns, k * stride + n, stride)
+        for k in range(whole, width):
+            for at in range(n, min(n + LANES, count)):
+                columns[np.uint64(k * stride + at)] = vectors[np.uint32(rows[at]), k]
     for k in range(width):
         column = columns[k * stride : k * stride + padded]
-        for n in range(count if k >= whole else 0):
-            column[n] = vectors[np.uint32(rows[n]), k]
         for n in range(np.uint64(count), np.uint64(padded)):
             column[n] = 0
     for n in range(count):

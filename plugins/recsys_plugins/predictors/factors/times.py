@@ -4,18 +4,41 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from recsys_core import DAY, NO_TIME, Array, Dataset, Pairs, fast_kernel, find, plural, spans, track
+from recsys_core import (
+    DAY,
+    NO_TIME,
+    Array,
+    Dataset,
+    Pairs,
+    cached_property,
+    fast_kernel,
+    find,
+    map_spans,
+    plural,
+    totals,
+    track,
+)
 from recsys_plugins.predictors.factors.priors import HELD_PRECISION, draw_precision
 
 PERIODS = {"user": (1, 60, 600, DAY, 30 * DAY), "item": (30 * DAY, 360 * DAY)}
 """Each length is a multiple of the one before, so that the periods nest."""
 _UNITS = (DAY, "day"), (60, "minute"), (1, "second")
 _BITS = 35  # of a key, for the period
+_DRIFT_HALF_LIFE, _DRIFT_SHRINK = 40, 8  # numbers of ratings
 
 
 def _keys(pairs: Pairs, side: str, seconds: int) -> Array:
     keys = (getattr(pairs, side).astype(np.int64) << _BITS) + pairs.time // seconds
     return np.where(pairs.time == NO_TIME, NO_TIME, keys)
+
+
+def _owners(keys: Array) -> Array:
+    return np.asarray((keys + (1 << _BITS - 1)) >> _BITS)
+
+
+def _period_starts(keys: Array, seconds: int) -> Pairs:
+    owner = _owners(keys)
+    return Pairs(owner, owner, (keys - (owner << _BITS)) * seconds)
 
 
 def _distinct(keys: Array) -> Array:
@@ -40,13 +63,22 @@ class TimeEffect:
         size, unit = next(unit for unit in _UNITS if self.seconds % unit[0] == 0)
         return f"{self.side} × {plural(self.seconds // size, unit)}"
 
-    def locate(self, pairs: Pairs) -> Array:
-        """Each pair's place in `mean` and `variance`: −1, the last, for an unseen period."""
-        return find(self.keys, _keys(pairs, self.side, self.seconds))
+    def add_to(self, pairs: Pairs, score: Array, variance: Array) -> None:
+        """Add the effect of each pair's period, and its variance, in place."""
+        fitted = self.seconds, self._start, self.keys, self.mean, self.variance
+        _add_effects(getattr(pairs, self.side), pairs.time, *fitted, score, variance)
+
+    @cached_property
+    def _start(self) -> Array:
+        """Where each owner's keys start. The last owner stands for all that have none after it."""
+        owners = np.arange(int(_owners(self.keys[-1])) + 3)
+        return np.asarray(np.searchsorted(self.keys, (owners << _BITS) - (1 << _BITS - 1)))
 
 
 class Term:
     """One length of period while sampling. It sees cells, the shortest periods, not ratings."""
+
+    unknowns = "effect", "mean", "precision", "_total", "_total_precision", "_kept"
 
     def __init__(self, side: str, seconds: int, cell_keys: Array, cell_counts: Array) -> None:
         self.side, self.seconds, self.keys = side, seconds, _distinct(cell_keys)
@@ -72,9 +104,14 @@ class Term:
         self._total_precision += self.precision
         self._kept += 1
 
+    @property
+    def average(self) -> Array:
+        """Each effect's mean over the kept sweeps."""
+        return self._total / self._kept
+
     def fitted(self, noise_precision: float) -> TimeEffect:
         """The kept sweeps' mean effects, with the variance of an effect given all else."""
-        counts, mean = np.pad(self.counts, (0, 1)), np.pad(self._total / self._kept, (0, 1))
+        counts, mean = np.pad(self.counts, (0, 1)), np.pad(self.average, (0, 1))
         variance = 1 / (noise_precision * counts + self._total_precision / self._kept)
         return TimeEffect(self.side, self.seconds, self.keys, mean, variance)
 
@@ -83,16 +120,19 @@ class Periods:
     """One side's terms, which share a single pass over the ratings."""
 
     def __init__(self, train: Dataset, order: Array, side: str, lengths: list[int]) -> None:
-        pieces, shortest = list(spans(len(train), 1 << 22)), lengths[0]
-        keys = _distinct(
-            np.concatenate([_distinct(_keys(train.pairs[s], side, shortest)) for s in pieces])
-        )
-        self.cell = np.empty(len(train), np.int32)  # -1 for a rating without a time
-        for span in track(pieces, f"Grouping by {side} and time"):
+        shortest, pieces = lengths[0], (len(train), 1 << 20)
+
+        def distinct(span: slice) -> Array:
+            return _distinct(_keys(train.pairs[span], side, shortest))
+
+        def locate(span: slice) -> None:
             self.cell[span] = find(keys, _keys(train.pairs[order[span]], side, shortest))
+
+        keys = _distinct(np.concatenate(list(map_spans(distinct, *pieces))))
+        self.cell = np.empty(len(train), np.int32)  # -1 for a rating without a time
+        list(track(map_spans(locate, *pieces), f"Grouping by {side} and time", len(train) >> 20))
         self.counts = _group_sums(self.cell, np.ones(len(train), np.float32), len(keys))
-        owner = (keys + (1 << _BITS - 1)) >> _BITS
-        starts = Pairs(owner, owner, (keys - (owner << _BITS)) * shortest)
+        starts = _period_starts(keys, shortest)
         self.terms = [Term(side, n, _keys(starts, side, n), self.counts) for n in lengths]
 
     def draw(self, residual: Array, noise_precision: float, random: np.random.Generator) -> None:
@@ -102,6 +142,22 @@ class Periods:
         for term in self.terms:
             change[:-1] += term.draw(sums - self.counts * change[:-1], noise_precision, random)
         _subtract(residual, self.cell, change)
+
+    def drift(self, size: int) -> tuple[Array, Array]:
+        """Each row's shrunk mean of the effects on its latest ratings, and the last one's time."""
+        cells = _period_starts(self.terms[0].keys, self.terms[0].seconds)
+        last = np.full(size, cells.time.min())
+        last[cells.user] = cells.time  # each row's cells are in order of time
+        ends = np.cumsum(totals(cells.user, size, self.counts))
+        later = ends[cells.user] - np.cumsum(self.counts, dtype=float)
+        weight = 0.5 ** (later / _DRIFT_HALF_LIFE) - 0.5 ** (
+            (later + self.counts) / _DRIFT_HALF_LIFE
+        )
+        weight *= _DRIFT_HALF_LIFE / np.log(2)  # the sum over a cell's ratings
+        effect = sum(term.average.take(term.group) for term in self.terms)
+        drift = totals(cells.user, size, weight * effect)
+        drift /= totals(cells.user, size, weight) + _DRIFT_SHRINK
+        return drift.astype(np.float32), last
 
 
 def periods(train: Dataset, order: Array) -> list[Periods]:
@@ -115,6 +171,32 @@ def periods(train: Dataset, order: Array) -> list[Periods]:
         Periods(train, order, side, [n for n in lengths if n >= step])
         for side, lengths in PERIODS.items()
     ]
+
+
+@fast_kernel
+def _add_effects(
+    owners: Array,
+    times: Array,
+    seconds: int,
+    start: Array,
+    keys: Array,
+    means: Array,
+    variances: Array,
+    score: Array,
+    variance: Array,
+) -> None:
+    for n in range(len(owners)):
+        owner, at = min(owners[n], len(start) - 2), len(keys)
+        if times[n] != NO_TIME:
+            # Halve the owner's keys, without a branch that depends on them.
+            key = (np.int64(owners[n]) << _BITS) + times[n] // seconds
+            first, count = start[owner], start[owner + 1] - start[owner]
+            while count > 1:
+                first += count // 2 * (keys[np.uint64(first + count // 2)] <= key)
+                count -= count // 2
+            at = first if count and keys[first] == key else at
+        score[n] += means[at]
+        variance[n] += variances[at]
 
 
 @fast_kernel

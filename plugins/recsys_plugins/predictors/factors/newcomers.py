@@ -1,0 +1,139 @@
+"""Learning the outlook from the first ratings of earlier newcomers.
+
+Had the data ended earlier, some of the next ratings would have come from new users, or gone to
+new items. A rating counts by how many such ends it would have followed closely.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.special import ndtr
+
+from recsys_core import NO_TIME, Array, Dataset, Pairs, spans, totals
+from recsys_plugins.predictors.factors.outlook import Outlook, Strangers
+from recsys_plugins.predictors.factors.state import State
+
+# These three are ages: shares of the ratings, counted back from the latest.
+_HORIZON, _EARLIEST_END, _HALF_LIFE = 0.1, 0.8, 0.3
+_TEMPER = 0.2  # the power of its count that a row's ratings are divided by
+_FEW_NEWCOMERS = 3  # with this many, they count for half, and all rows alike for the rest
+_SHRINK = {"user": 20, "item": 10}  # of what a partner's own record says of its strangers
+_MOST_RATINGS, _ASKED = 4_000_000, 2000
+_OTHER = {"user": "item", "item": "user"}
+
+
+@dataclass(frozen=True)
+class Ages:
+    """Time as the data's own pace measures it: the share of the ratings that came later."""
+
+    sample: Array
+    """Times of ratings, in order."""
+    end: int
+
+    @classmethod
+    def of(cls, train: Dataset) -> "Ages":
+        """Of data with times."""
+        sample, end = train.pairs.time[:: 1 + len(train) // 2000], train.pairs.time.max()
+        return cls(np.sort(np.append(sample[sample != NO_TIME], end)), int(end))
+
+    def at(self, times: Array) -> Array:
+        """The age of each time."""
+        return np.asarray(1 - np.searchsorted(self.sample, times, "right") / len(self.sample))
+
+
+@dataclass(frozen=True)
+class Newcomers:
+    """Dated training ratings, each with its weight as a new user's and as a new item's."""
+
+    train: Dataset
+    ages: Ages
+    rows: Array
+    weights: dict[str, Array]
+    """For each side. They add up to 1."""
+
+    @classmethod
+    def of(cls, train: Dataset) -> "Newcomers | None":
+        """None without times."""
+        if not train.has_times:
+            return None
+        time, ages = train.pairs.time, Ages.of(train)
+        rows = np.flatnonzero(time != NO_TIME)
+        rows = rows[:: 1 + len(rows) // _MOST_RATINGS].copy()
+        age, weights = ages.at(time[rows]), {}
+        for side in _OTHER:
+            index, counts = getattr(train, side), getattr(train, f"{side}_counts")
+            first, own = np.full(len(counts), ages.end), index[rows]
+            for span in spans(len(train)):
+                np.minimum.at(
+                    first, index[span], np.where(time[span] == NO_TIME, ages.end, time[span])
+                )
+            ends = (np.minimum(age + _HORIZON, _EARLIEST_END) - ages.at(first)[own]).clip(0)
+            weight = ends * 0.5 ** (age / _HALF_LIFE) * counts[own] ** -_TEMPER
+            weight /= weight.sum() or 1
+            newcomers = weight.sum() / (np.square(totals(own, len(counts), weight)).sum() or 1)
+            alike = 1 / counts[own]
+            weight = newcomers * weight + _FEW_NEWCOMERS * alike / alike.sum()
+            weights[side] = weight / weight.sum()
+        return cls(train, ages, rows, weights)
+
+    def shares(self, side: str) -> Array:
+        """Each index's share of this side's weight."""
+        size = getattr(self.train, f"n_{side}s")
+        return totals(getattr(self.train, side)[self.rows], size, self.weights[side])
+
+    def outlook(
+        self,
+        state: State,
+        shifts: dict[str, Array],
+        drift: tuple[Array, Array],
+        level: Array | None,
+    ) -> Outlook:
+        """`shifts` has the vector by which each side's newcomers exceed what their traits say."""
+        users, items = (self._strangers(state, side, shifts[side]) for side in _OTHER)
+        cuts = np.empty(0, np.float32) if state.thresholds is None else state.thresholds[-1]
+        both_new = float(shifts["user"][1:] @ shifts["item"][1:])
+        outlook = Outlook(self.ages.end, users, items, both_new, cuts, *drift)
+        if level is None:
+            return outlook
+        return replace(outlook, cuts=self._cuts(replace(state, outlook=outlook), level))
+
+    def _strangers(self, state: State, side: str, shift: Array) -> Strangers:
+        """People choose what to rate. So a partner's strangers are like those that it has had."""
+        pairs, weight, other = self.train.pairs[self.rows], self.weights[side], _OTHER[side]
+        own, partners = (getattr(state.vectors, f"{name}s") for name in (side, other))
+        partner = getattr(pairs, other)
+
+        def with_each_partner(vector: Array) -> Array:
+            return np.asarray(vector[0] + partners[:, 1:] @ vector[1:].astype(np.float32))
+
+        score = state.vectors.scores(pairs) - partners[partner, 0]
+        for effect in state.times:
+            if effect.side == side:
+                effect.add_to(pairs, score, np.zeros(len(score)))
+        typical = self.shares(side).astype(np.float32) @ own
+        beyond = score - with_each_partner(typical)[partner]
+        recent, usual = 0.5 ** (self.ages.at(pairs.time) / _HALF_LIFE), weight @ beyond
+        departure = recent * (beyond - np.average(beyond, weights=recent))
+        record = totals(partner, len(partners), departure)
+        record /= totals(partner, len(partners), recent) + _SHRINK[side]
+
+        unknown = replace(pairs, **{side: np.full(len(pairs), len(own) - 1, np.int32)})
+        counted = state.uncertainty.variance(unknown) - state.uncertainty.variance(pairs)
+        return Strangers(
+            getattr(self.train, f"{side}_counts") == 0,
+            (with_each_partner(shift) + usual + record).astype(np.float32),
+            max(float(weight @ (np.square(beyond - usual) - counted)), 0.0),
+        )
+
+    def _cuts(self, state: State, level: Array) -> Array:
+        """The thresholds that give new users' ratings their shares of each level."""
+        weight = self.weights["user"]
+        evenly = np.searchsorted(np.cumsum(weight), (np.arange(_ASKED) + 0.5) / _ASKED)
+        items = self.train.item[self.rows[evenly]]
+        mean, variance, _ = state.score(Pairs.of(np.full(_ASKED, self.train.n_users - 1), items))
+        deviation = np.sqrt(1 + variance)
+        grid = np.linspace(np.min(mean - 5 * deviation), np.max(mean + 5 * deviation), 200)
+        below = ndtr((grid[:, None] - mean) / deviation).mean(axis=1)
+        # A level that no newcomer gave is as likely as one that half a rating did.
+        shares = totals(level[self.rows], len(state.levels), weight) + 0.5 / len(weight)
+        return np.asarray(np.interp(np.cumsum(shares)[:-1] / shares.sum(), below, grid), np.float32)

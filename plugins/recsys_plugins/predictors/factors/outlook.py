@@ -1,0 +1,88 @@
+"""What to expect of the future, beyond what the vectors say: newcomers, and each user's drift."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from recsys_core import DAY, NO_TIME, Array, Pairs, fast_kernel
+from recsys_plugins.predictors.factors.times import PERIODS
+
+_PERIOD = PERIODS["user"][-1]
+_LASTING, _FADING = 0.8, 15.0 * DAY  # a share of the drift stays, and as much again fades
+
+
+@dataclass(frozen=True)
+class Strangers:
+    """What new users, or new items, are like once the training data has ended."""
+
+    is_new: Array
+    """A mask of this side's indices."""
+    by_partner: Array
+    """What one adds to the score, with each index of the other side."""
+    variance: float
+    """What one adds to the score's variance."""
+
+    @property
+    def arrays(self) -> tuple[Array, Array, float]:
+        """As a kernel takes them."""
+        return self.is_new, self.by_partner, self.variance
+
+
+@dataclass(frozen=True)
+class Outlook:
+    """Before `end`, an id without ratings is a rare one. From then on, it has only just arrived."""
+
+    end: int
+    """The time of the latest training rating."""
+    users: Strangers
+    items: Strangers
+    both_new: float
+    """What a new user and a new item add together, beyond what each adds alone."""
+    cuts: Array
+    """A new user's thresholds, if the model has any."""
+    drift: Array
+    """The mean of each user's latest time effects."""
+    last: Array
+    """The time of each user's last rating."""
+
+    def add_to(self, pairs: Pairs, score: Array, variance: Array, cuts: Array) -> None:
+        """Change each pair's score, variance and thresholds in place."""
+        new, drift = (self.users.arrays, self.items.arrays), (self.drift, self.last)
+        asked = pairs.user, pairs.item, pairs.time
+        _add(*asked, self.end, *new, self.both_new, self.cuts, *drift, score, variance, cuts)
+
+
+@fast_kernel
+def _add(
+    users: Array,
+    items: Array,
+    times: Array,
+    end: int,
+    new_users: tuple[Array, Array, float],
+    new_items: tuple[Array, Array, float],
+    both_new: float,
+    new_cuts: Array,
+    drift: Array,
+    last: Array,
+    score: Array,
+    variance: Array,
+    cuts: Array,
+) -> None:
+    user_is_new, from_new_user, user_variance = new_users
+    item_is_new, from_new_item, item_variance = new_items
+    for n in range(len(score)):
+        user, item, time = users[n], items[n], times[n]
+        if time // _PERIOD > last[user] // _PERIOD:  # beyond all of the user's own effects
+            score[n] += _LASTING * drift[user]
+        if time >= end:
+            score[n] += np.exp((last[user] - time) / _FADING) * drift[user]
+        if time != NO_TIME and time < end:  # a pair without a time is asked about now
+            continue
+        if user_is_new[user]:
+            score[n] += from_new_user[item]
+            variance[n] += user_variance
+            for j in range(len(new_cuts)):
+                cuts[n, j] = new_cuts[j]
+        if item_is_new[item]:
+            score[n] += from_new_item[user] + both_new * user_is_new[user]
+            variance[n] += item_variance
