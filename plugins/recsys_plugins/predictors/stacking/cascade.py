@@ -39,7 +39,6 @@ _TREES = {
     "learning_rate": 0.08,
     "feature_fraction": 0.6,
     "lambda_l2": 10,
-    "bin_construct_sample_cnt": 20_000,
 }
 
 

@@ -73,6 +73,7 @@ class Forest:
         always = {
             "num_leaves": _LEAVES,
             "max_bin": 63,
+            "bin_construct_sample_cnt": 20_000,
             "use_missing": False,
             "boost_from_average": False,
             "deterministic": True,
