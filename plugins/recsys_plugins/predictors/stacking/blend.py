@@ -1,6 +1,7 @@
 """`blend`: stacking, by a weighted mean and by trees."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from scipy.optimize import nnls
@@ -9,9 +10,11 @@ from recsys_core import (
     Array,
     Catalog,
     Dataset,
+    FittedModel,
     Pairs,
     Part,
     Predictor,
+    RecsysError,
     fit_model,
     option,
     saved_as,
@@ -19,7 +22,8 @@ from recsys_core import (
 )
 from recsys_plugins.predictors.stacking.ensemble import Ensemble, Votes
 from recsys_plugins.predictors.stacking.out_of_fold import OutOfFold, predict_out_of_fold
-from recsys_plugins.predictors.stacking.timeline import REGIMES
+from recsys_plugins.predictors.stacking.tilting import tilted
+from recsys_plugins.predictors.stacking.timeline import NEW_USER, REGIMES
 from recsys_plugins.predictors.stacking.trees import Examples, Forest, grow_bagged, lightgbm
 
 _FEWEST_TO_MIX, _FEWEST_FOR_TREES = 20, 2000
@@ -59,17 +63,16 @@ class State:
 class Blend(Predictor):
     """A weighted mean of other predictors, corrected by trees that learn from its errors.
 
-    Both learn from ratings that the members did not see. Pairs within a user's history, after it
-    and without a time each have their own weights, and take the trees' correction only as far as
-    it held for users that the trees did not see.
+    Both learn from ratings that the members did not see. Pairs within a user's history, after it,
+    without a time and of a new user each have their own weights, and take the trees' correction
+    only as far as it held for users that the trees did not see.
     """
 
     name = "blend"
     handles_unknown = thread_safe = True
+    state_version = 2
 
-    members: list[Predictor] = option(
-        "bayes+knn+pairs+als", "the predictors to stack", min_length=1
-    )
+    members: list[Predictor] = option("bayes+knn+als", "the predictors to stack", min_length=1)
     seed: int = option(0, "of the folds and the trees", ge=0, lt=2**31 - _BAGS)
 
     def check(self, train: Dataset) -> None:
@@ -107,11 +110,26 @@ class Blend(Predictor):
             unseen[bag] = unit * forest.predict(votes.inputs[bag])
         masks = [votes.regime == regime for regime in REGIMES]
         trust = np.array([_trust(unseen[mask], errors[mask], user[mask]) for mask in masks])
+        trust[NEW_USER] = 0  # as in `_mixture`
         return Forest.joined(forests, unit / _BAGS), trust
 
     def predict(self, state: State, pairs: Pairs) -> Array:
         batches = (state.ensemble.vote(pairs[span]) for span in spans(len(pairs)))
         return np.concatenate([state.mixed(batch) + state.correction(batch) for batch in batches])
+
+    def probabilities(self, state: State, pairs: Pairs) -> Array:
+        """A member's chances, tilted so that the expected rating is the blend's."""
+        member = _first_with(state, "probabilities")
+        levels = np.array(member.scale.levels)
+        return tilted(member.probabilities(pairs), levels, self.predict(state, pairs))
+
+    def quantiles(self, state: State, pairs: Pairs, chances: Array) -> Array:
+        """A member's own."""
+        return _first_with(state, "quantiles").quantiles(pairs, chances)
+
+    def migrate(self, fields: dict[str, Any], version: int) -> dict[str, Any]:
+        """Version 1 has no weights for new users, and its timeline never asks for them."""
+        return fields
 
     def explain(self, state: State, pair: Pairs, catalog: Catalog) -> list[Part]:
         votes = state.ensemble.vote(pair)
@@ -125,17 +143,32 @@ class Blend(Predictor):
         return {f"weight of {member.spec}": weight for member, weight in weights} | {"trees": trees}
 
 
+def _first_with(state: State, ability: str) -> FittedModel:
+    for member in state.ensemble.members:
+        if hasattr(member.predictor, ability):
+            return member
+    raise RecsysError(f"no member of this blend gives {ability}. Add bayes to its members.")
+
+
 def _mixture(folds: OutOfFold, regime: int) -> Array:
-    """Weights that are not negative and add up to 1. A rare regime borrows the others' rows."""
+    """Weights that are not negative and add up to 1. A rare regime borrows the others' rows.
+
+    They leave the member that is best overall only as far as the users agree.
+    """
     rows = folds.votes.regime == regime
     rows |= np.count_nonzero(rows) < _FEWEST_FOR_TREES
-    errors = folds.votes.predictions[rows] - folds.rating[rows, None]
+    errors = folds.votes.predictions - folds.rating[:, None]
+    leader = np.eye(errors.shape[1])[np.square(errors).sum(axis=0).argmin()]
+    if regime == NEW_USER:  # any gain on them is the mood of one period, which the next lacks
+        return np.asarray(leader)
+    errors = errors[rows]
     errors /= np.sqrt(np.square(errors).sum(axis=0).min()) + 1e-12
     # Least squares on the simplex is this problem, rescaled.
     weights = nnls(
         np.vstack([errors, np.ones(errors.shape[1])]), np.append(np.zeros(len(errors)), 1)
     )[0]
-    return np.asarray(weights / weights.sum())
+    step = weights / weights.sum() - leader
+    return np.asarray(leader + step * _trust(errors @ step, -errors @ leader, folds.user[rows]))
 
 
 def _trust(correction: Array, errors: Array, user: Array) -> float:

@@ -46,4 +46,8 @@ class Ensemble:
             untimed = self.members[0].predict_pairs(Pairs.of(pairs.user, pairs.item))
             columns += [lead - untimed[:, None], self.timeline.features(pairs, lead[:, 0].copy())]
         inputs = np.hstack(columns, dtype=np.float32)
-        return Votes(predictions, inputs, self.timeline.regime(pairs))
+        return Votes(
+            predictions,
+            inputs,
+            self.timeline.regime(pairs, self.members[0].user_counts[pairs.user] == 0),
+        )

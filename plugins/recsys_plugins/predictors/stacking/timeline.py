@@ -7,8 +7,9 @@ import numpy as np
 from recsys_core import DAY, NO_TIME, Array, Dataset, Pairs, fast_kernel, over_rows, starts
 
 SCALES = (1.0, 30.0, 300.0, float(DAY))
-WITHIN, AFTER, UNTIMED = REGIMES = range(3)
-"""Where a pair stands in its user's history. Nearby ratings help to fill gaps, not to foresee."""
+WITHIN, AFTER, UNTIMED, NEW_USER = REGIMES = range(4)
+"""Where a pair stands in its user's history. Nearby ratings help to fill gaps, not to foresee.
+A new user arrives after all of the training ratings."""
 _NEAREST = 30
 _PER_SCALE, _PER_SIDE = 5, 4
 _ABSENT = -1e9
@@ -23,6 +24,8 @@ class Timeline:
     rating: Array
     error: Array
     item_first: Array
+    end: int | None = None
+    """The latest time. State version 1 lacks it, and so knows no new users."""
 
     @classmethod
     def of(cls, train: Dataset, error: Array) -> "Timeline":
@@ -33,14 +36,19 @@ class Timeline:
         first = np.full(train.n_items, np.iinfo(np.int64).max)
         np.minimum.at(first, train.item[timed], time[timed])
         start = starts(np.bincount(train.user[timed], minlength=train.n_users))
-        return cls(start, time[order], train.rating[order], error[order].astype(np.float32), first)
+        history = time[order], train.rating[order], error[order].astype(np.float32)
+        return cls(start, *history, first, int(time.max()) if len(timed) else None)
 
-    def regime(self, pairs: Pairs) -> Array:
-        """For each pair: `WITHIN`, `AFTER` or `UNTIMED`."""
+    def regime(self, pairs: Pairs, new: Array) -> Array:
+        """For each pair, one of `REGIMES`. `new` is a mask of those whose user has no ratings."""
+        if not len(self.time):
+            return np.full(len(pairs), UNTIMED)
         first, stop = self.start[pairs.user], self.start[pairs.user + 1]
-        last = np.append(self.time, NO_TIME)[np.where(stop > first, stop - 1, -1)]
-        timed = (pairs.time != NO_TIME) & (len(self.time) > 0)
-        return np.where(timed, np.where(pairs.time > last, AFTER, WITHIN), UNTIMED)
+        last, untimed = np.where(stop > first, self.time[stop - 1], NO_TIME), pairs.time == NO_TIME
+        regime = np.where(untimed, UNTIMED, np.where(pairs.time > last, AFTER, WITHIN))
+        if self.end is not None:
+            regime[new & (untimed | (pairs.time >= self.end))] = NEW_USER
+        return regime
 
     def features(self, pairs: Pairs, expected: Array) -> Array:
         """`expected` is the members' prediction, which nearby ratings are set against."""
