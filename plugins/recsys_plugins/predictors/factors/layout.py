@@ -11,14 +11,14 @@ from recsys_core import Array, Dataset, stable_order, starts
 class Side:
     """The users, or the items, that have ratings: row `r` is the `r`th of those in `rated`.
 
-    Its partners are the other side's rows `other[start[r]:start[r + 1]]`. `place` gives each
-    entry's position in arrays of ratings. Those are in the users' order, so for users it is empty.
+    Its partners are the other side's rows `other[start[r]:start[r + 1]]`. Arrays of ratings are
+    in the users' order. For items, `place` gives the position here of each of those.
     """
 
     rated: Array
     start: Array
     other: Array
-    place: Array
+    place: Array | None
 
     def __len__(self) -> int:
         return len(self.start) - 1
@@ -54,7 +54,8 @@ def sides(train: Dataset, level: Array | None = None) -> tuple[Side, Side, Array
     rated_users, rated_items = train.user_counts > 0, train.item_counts > 0
     user_counts = train.user_counts[rated_users]
     item = (np.cumsum(rated_items, dtype=np.int32) - 1)[train.item[order]]
-    place = stable_order(item)
-    user = np.repeat(np.arange(len(user_counts), dtype=np.int32), user_counts)[place]
-    users = Side(rated_users, starts(user_counts), item, np.empty(0, np.int32))
+    place, user = np.empty_like(item), np.empty_like(item)
+    place[stable_order(item)] = np.arange(len(item), dtype=np.int32)
+    user[place] = np.repeat(np.arange(len(user_counts), dtype=np.int32), user_counts)
+    users = Side(rated_users, starts(user_counts), item, None)
     return users, Side(rated_items, starts(train.item_counts[rated_items]), user, place), order

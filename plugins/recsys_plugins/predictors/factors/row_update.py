@@ -34,9 +34,33 @@ def update_rows(
     match. That leaves the posterior as it is, and explores it sooner (Adler, 1981).
     """
     cost = side.start + 20 * np.arange(len(side.start))
-    layout, prior = (side.start, side.other, side.place), (prior_mean, prior_precision)
+    layout, prior = (side.start, side.other), (prior_mean, prior_precision)
     draw = noise, np.float32(precision), np.float32(overshoot)
-    over_rows(_update, cost, *layout, vectors, others, residual, *prior, *draw)
+
+    def update(first: int, stop: int) -> None:
+        room = int(np.diff(side.start[first : stop + 1]).max()) + _UNROLLED + LINE + _AHEAD
+        columns, errors = (np.empty(n * room, np.float32) for n in (vectors.shape[1], 1))
+        scratch = columns, errors, np.empty(room, np.int64)
+        _update(first, stop, *layout, vectors, others, own, *prior, *draw, scratch)
+
+    # Reordering all residuals at once follows one run for each item, and so stays in the cache.
+    own = residual if side.place is None else np.empty_like(residual)
+    if side.place is not None:
+        over_rows(_reorder, len(own), side.place, residual, own, True)
+    over_rows(update, cost)
+    if side.place is not None:
+        over_rows(_reorder, len(own), side.place, residual, own, False)
+
+
+@fast_kernel
+def _reorder(
+    first: int, stop: int, place: Array, values: Array, placed: Array, there: bool
+) -> None:
+    for n in range(np.uint64(first), np.uint64(stop)):
+        if there:
+            placed[np.uint32(place[n])] = values[n]
+        else:
+            values[n] = placed[np.uint32(place[n])]
 
 
 @fast_kernel
@@ -45,7 +69,6 @@ def _update(
     stop: int,
     start: Array,
     other: Array,
-    place: Array,
     vectors: Array,
     others: Array,
     residual: Array,
@@ -54,27 +77,20 @@ def _update(
     noise: Array,
     precision: float,
     overshoot: float,
+    scratch: tuple[Array, Array, Array],
 ) -> None:
-    width, longest, zero = vectors.shape[1], 0, np.float32(0)
-    for row in range(first, stop):
-        longest = max(longest, start[row + 1] - start[row])
-    room = longest + _UNROLLED + LINE + _AHEAD
-    columns, errors = np.empty(width * room, np.float32), np.empty(room, np.float32)
-    positions, damping = np.empty(room, np.int64), np.sqrt(np.float32(1) - overshoot * overshoot)
+    columns, errors, positions = scratch
+    width, zero = vectors.shape[1], np.float32(0)
+    damping = np.sqrt(np.float32(1) - overshoot * overshoot)
     for row in range(first, stop):
         begin, count = start[row], start[row + 1] - start[row]
         # Gather the partners' vectors as columns, padded with zeros so that loops vectorise.
         padded = (count + _UNROLLED - 1) // _UNROLLED * _UNROLLED
         stride = padded + LINE  # an odd number of cache lines, so that columns do not collide
         _gather(others, other[begin : begin + count], positions, columns, stride, padded)
-        # An item's residuals are scattered. A user's are in one run, and have no places.
-        scattered, e = place[begin : begin + count], errors[:padded]
-        in_run = residual[begin : begin + (0 if len(place) else count)]
-        for n in range(len(scattered)):
-            prefetch(residual, np.int64(scattered[min(n + _AHEAD, count - 1)]))
-            e[n] = residual[np.uint32(scattered[n])]
-        for n in range(len(in_run)):
-            e[n] = in_run[n]
+        own, e = residual[begin : begin + count], errors[:padded]
+        for n in range(len(own)):
+            e[n] = own[n]
         e[count:] = 0
 
         # With x the partners' coordinate k and e the residuals, the conditional has precision
@@ -92,10 +108,8 @@ def _update(
             new = mean + overshoot * (mean - old) + damping * noise[row, k] / np.sqrt(total)
             vectors[row, k], noise[row, k], previous, step = new, mean, x, new - old
 
-        for n in range(len(scattered)):
-            residual[np.uint32(scattered[n])] = e[n] - step * previous[n]
-        for n in range(len(in_run)):
-            in_run[n] = e[n] - step * previous[n]
+        for n in range(len(own)):
+            own[n] = e[n] - step * previous[n]
 
 
 @fast_kernel
@@ -107,14 +121,15 @@ def _gather(
     for n in range(count):
         positions[n] = rows[n] * width
     positions[count : count + LANES + _AHEAD] = 0
-    whole = width - width % LANES
+    blocked = width if width >= LANES else 0
     for n in range(0, count, LANES):
         for ahead in range(n + _AHEAD, n + _AHEAD + LANES):
             for k in range(0, width, LINE):
                 prefetch(vectors, positions[np.uint64(ahead)] + k)
-        for k in range(0, whole, LANES):
+        for block in range(0, blocked, LANES):
+            k = min(block, width - LANES)  # the last block may overlap the one before
             transpose_block(vectors, positions, n, k, columns, k * stride + n, stride)
-        for k in range(whole, width):
+        for k in range(blocked, width):
             for at in range(n, min(n + LANES, count)):
                 columns[np.uint64(k * stride + at)] = vectors[np.uint32(rows[at]), k]
     for k in range(width):

@@ -21,8 +21,8 @@ from recsys_plugins.predictors.factors.vectors import Vectors
 _CG_STEPS = 4
 _OVERSHOOT = 0.7
 _DENSE, _WAIT = 40, 4
-"""With this many ratings in a row, those pin it down. The priors' weights, the thresholds and the
-items' time effects, which cost more than all else, are then drawn once in this many sweeps."""
+"""Ratings in a row. They pin it down, so that the priors' weights, the thresholds and the items'
+time effects, which cost more than all else, are drawn only once in this many sweeps."""
 
 
 class Block:

@@ -149,11 +149,11 @@ class Periods:
         last = np.full(size, cells.time.min())
         last[cells.user] = cells.time  # each row's cells are in order of time
         ends = np.cumsum(totals(cells.user, size, self.counts))
-        later = ends[cells.user] - np.cumsum(self.counts, dtype=float)
+        later = (ends[cells.user] - np.cumsum(self.counts, dtype=float)).astype(np.float32)
         weight = 0.5 ** (later / _DRIFT_HALF_LIFE) - 0.5 ** (
             (later + self.counts) / _DRIFT_HALF_LIFE
         )
-        weight *= _DRIFT_HALF_LIFE / np.log(2)  # the sum over a cell's ratings
+        weight *= np.float32(_DRIFT_HALF_LIFE / np.log(2))  # the sum over a cell's ratings
         effect = sum(term.average.take(term.group) for term in self.terms)
         drift = totals(cells.user, size, weight * effect)
         drift /= totals(cells.user, size, weight) + _DRIFT_SHRINK
