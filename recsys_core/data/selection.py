@@ -10,14 +10,16 @@ from recsys_core.runtime.kernels import kernel
 
 
 @kernel
-def keep_best(value: float, which: int, best: Array, chosen: Array, held: int) -> int:
+def keep_best(
+    value: float, which: int, best: Array, chosen: Array, held: int | np.int64
+) -> np.int64:
     """Insert into a list sorted best first, after its equals. Returns the list's new length."""
     at = min(held, len(best) - 1)
     while at > 0 and best[at - 1] < value:
         best[at], chosen[at] = best[at - 1], chosen[at - 1]
         at -= 1
     best[at], chosen[at] = value, which
-    return min(held + 1, len(best))
+    return np.int64(min(held + 1, len(best)))
 
 
 @kernel

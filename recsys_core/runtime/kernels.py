@@ -30,7 +30,9 @@ def fast_kernel(function: F) -> F:
 
 
 def _compiled(function: F, **settings: Any) -> F:
-    compiled = _numba().njit(nogil=True, error_model="numpy", **settings)(function)
+    # Nothing calls a kernel from C, and the wrapper for that takes time to compile.
+    always = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+    compiled = _numba().njit(**always, **settings)(function)
     # With no folder to write to, each process compiles anew. With JIT off, there is no method.
     with suppress(RuntimeError, AttributeError):
         compiled.enable_caching()

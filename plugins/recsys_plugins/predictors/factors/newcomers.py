@@ -130,7 +130,8 @@ class Newcomers:
         weight = self.weights["user"]
         evenly = np.searchsorted(np.cumsum(weight), (np.arange(_ASKED) + 0.5) / _ASKED)
         items = self.train.item[self.rows[evenly]]
-        mean, variance, _ = state.score(Pairs.of(np.full(_ASKED, self.train.n_users - 1), items))
+        stranger, now = np.full(_ASKED, self.train.n_users - 1), np.full(_ASKED, NO_TIME)
+        mean, variance, _ = state.score(Pairs.of(stranger, items, now))
         deviation = np.sqrt(1 + variance)
         grid = np.linspace(np.min(mean - 5 * deviation), np.max(mean + 5 * deviation), 200)
         below = ndtr((grid[:, None] - mean) / deviation).mean(axis=1)

@@ -157,24 +157,25 @@ def _dot(a: Array, b: Array) -> Array:
 def _sums(side: Side, values: Array) -> Array:
     """For each row, the sum of its partners' values."""
     out = np.zeros((len(side), values.shape[1]), np.float32)
-    over_rows(_add_rows, side.start // 4, side.start, side.other, values, out)
+    over_rows(_add_rows, side.start // 4, side.start, side.other, values, side.start.copy(), out)
     return out
 
 
 @fast_kernel
-def _add_rows(first: int, stop: int, start: Array, other: Array, values: Array, out: Array) -> None:
+def _add_rows(
+    first: int, stop: int, start: Array, other: Array, values: Array, done: Array, out: Array
+) -> None:
     """Take many values a cacheful at a time, which is easy as an item's users are in order."""
     block = _CACHEFUL if len(values) > 8 * _CACHEFUL else len(values)
-    done = start[first:stop].copy()
     for limit in range(block, len(values) + block, block):
         for row in range(first, stop):
-            total, rows = out[row], other[done[row - first] : start[row + 1]]
+            total, rows = out[row], other[done[row] : start[row + 1]]
             # The last block takes all that is left. The others take whole eights, and may overrun.
             count = len(rows) if limit >= len(values) else 0
             while count + 8 <= len(rows) and rows[count] < limit:
                 count += 8
             whole = count - count % 8
-            done[row - first] += count
+            done[row] += count
             for n in range(0, whole, 8):  # eight at a time, to spread the cost of starting the loop
                 a, b = values[np.uint32(rows[n])], values[np.uint32(rows[n + 1])]
                 c, d = values[np.uint32(rows[n + 2])], values[np.uint32(rows[n + 3])]

@@ -128,12 +128,8 @@ class Sampler:
             self.noise_precision = float(draw_precision(len(residual), _squares(residual), random))
         users.draw(items, residual, self.noise_precision)
         items.draw(users, residual, self.noise_precision)
-        steps = (
-            partial(users.draw_prior, due, settled),
-            partial(self._draw_times, self.periods if due else self.periods[:1]),
-            partial(items.draw_prior, due, settled),
-        )
-        list(side_by_side(*steps))
+        priors = [partial(block.draw_prior, due, settled) for block in (users, items)]
+        list(side_by_side(*priors, partial(self._draw_times, self.periods[: 2 if due else 1])))
         self.sweeps += 1
 
     def _draw_times(self, sides: list[Periods]) -> None:

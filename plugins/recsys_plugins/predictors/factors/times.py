@@ -14,6 +14,7 @@ from recsys_core import (
     fast_kernel,
     find,
     map_spans,
+    over_rows,
     plural,
     totals,
     track,
@@ -141,7 +142,7 @@ class Periods:
         change = np.zeros(len(sums) + 1, np.float32)
         for term in self.terms:
             change[:-1] += term.draw(sums - self.counts * change[:-1], noise_precision, random)
-        _subtract(residual, self.cell, change)
+        over_rows(_subtract, len(residual), residual, self.cell, change)
 
     def drift(self, size: int) -> tuple[Array, Array]:
         """Each row's shrunk mean of the effects on its latest ratings, and the last one's time."""
@@ -199,15 +200,19 @@ def _add_effects(
         variance[n] += variances[at]
 
 
-@fast_kernel
 def _group_sums(group: Array, values: Array, size: int) -> Array:
     sums = np.zeros(size + 1, np.float32)  # the last takes group −1: ratings without a time
-    for n in range(len(group)):
-        sums[group[n]] += values[n]
+    _add_to_groups(group, values, sums)
     return sums[:size]
 
 
 @fast_kernel
-def _subtract(values: Array, group: Array, change: Array) -> None:
+def _add_to_groups(group: Array, values: Array, sums: Array) -> None:
     for n in range(len(group)):
+        sums[group[n]] += values[n]
+
+
+@fast_kernel
+def _subtract(first: int, stop: int, values: Array, group: Array, change: Array) -> None:
+    for n in range(np.uint64(first), np.uint64(stop)):
         values[n] -= change[group[n]]

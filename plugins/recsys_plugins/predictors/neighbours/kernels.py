@@ -152,13 +152,16 @@ def vote(
         overlapping = _compare(row, rows, columns, how, scratch)
         weights[row] = 1
         for question in range(asked[0][row], asked[0][row + 1]):
-            column, held, bar = asked[1][question], 0, 0.0
+            column, held, bar = asked[1][question], np.int64(0), 0.0
             for at in range(start[column], start[column + 1]):
                 if weights[index[at]] > bar:
                     held = keep_best(weights[index[at]], at, best, chosen, held)
                     bar = best[-1] if held == rule.k else 0.0
-            held = held if held >= rule.min_k else 0
-            total, shift = best[:held].sum() + rule.damping, 0.0
+            held *= held >= rule.min_k
+            total, shift = 0.0, 0.0
+            for n in range(held):
+                total += best[n]
+            total += rule.damping
             for n in range(held):
                 other, rating = index[chosen[n]], value[chosen[n]]
                 departure = rating - rule.row_centre[other] - rule.column_centre[column]

@@ -66,6 +66,15 @@ class Timeline:
 
 
 @fast_kernel
+def _first_from(time: Array, begin: int, end: int, now: int) -> int:
+    """`np.searchsorted` within a range. That takes several times as long to compile."""
+    while begin < end:
+        middle = (begin + end) // 2
+        begin, end = (middle + 1, end) if time[middle] < now else (begin, middle)
+    return begin
+
+
+@fast_kernel
 def _nearby(
     first: int,
     stop: int,
@@ -78,8 +87,7 @@ def _nearby(
         begin, end, now = start[asked[0][n]], start[asked[0][n] + 1], asked[1][n]
         if now == NO_TIME:
             continue
-        before = begin + np.searchsorted(time[begin:end], now)
-        after = begin + np.searchsorted(time[begin:end], now, side="right")
+        before, after = _first_from(time, begin, end, now), _first_from(time, begin, end, now + 1)
 
         # At each scale: the weight of nearby ratings, their mean and spread, and their mean error.
         for s in range(len(SCALES)):
