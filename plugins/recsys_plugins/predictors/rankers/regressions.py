@@ -57,27 +57,50 @@ def exact(by_user: Rows, diagonal: Array, items: Array, keep: int) -> Rows:
 
 def local(by_user: Rows, norms: Array, diagonal: Array, neighbours: int) -> Rows:
     """The same ridge regression for each item, on its nearest by cosine. It is linear in items."""
-    gram = largest_products(
-        by_user.transposed(len(norms)),
-        by_user,
-        (norms + _FEW) ** -0.5,
-        PRODUCTS_FOR_A_NEIGHBOUR * neighbours,
-        neighbours,
-    )
+    scale, keep = (norms + _FEW) ** -0.5, PRODUCTS_FOR_A_NEIGHBOUR * neighbours
+    gram = largest_products(by_user.transposed(len(norms)), by_user, scale, keep, neighbours)
+    ends = np.empty(len(norms), np.int64)
+    _drop_mirrored(gram.arrays, scale, keep, neighbours, np.zeros(len(norms)), ends)
     tasks = list(spans(len(norms), ROWS_IN_A_TASK))
-    solved = spread(partial(_solve_span, gram, diagonal, neighbours), tasks)
+    solved = spread(partial(_solve_span, gram, ends, diagonal, neighbours), tasks)
     by_target = Rows.stacked(list(track(solved, "Solving items", len(tasks))))
     return by_target.transposed(len(norms))
 
 
-def _solve_span(gram: Rows, diagonal: Array, neighbours: int, span: slice) -> Rows:
+def _solve_span(gram: Rows, ends: Array, diagonal: Array, neighbours: int, span: slice) -> Rows:
     first, counts = gram.start[span], np.minimum(gram.counts[span], neighbours)
     start = starts(counts)
     weights = np.zeros(start[-1], np.float32)
-    system = gram.arrays, diagonal, neighbours
+    system = gram.arrays, ends, diagonal, neighbours
     over_rows(_solve, start * PRODUCTS_FOR_A_NEIGHBOUR * neighbours, *system, first, start, weights)
     at = np.arange(start[-1]) + np.repeat(first - start[:-1], counts)
     return Rows(start, gram.index[at], weights)
+
+
+@fast_kernel
+def _drop_mirrored(
+    gram: Sparse, scale: Array, keep: int, neighbours: int, bars: Array, ends: Array
+) -> None:
+    """Shorten each row to `ends`, by the products that a rarer item's row has as well.
+
+    A common item is in many systems, and each reads its whole row. Its neighbours stay in place.
+    """
+    start, others, products = gram
+    # A row has every product that passes its bar. One that is not full has them all.
+    for row in range(len(ends)):
+        if start[row + 1] - start[row] == keep:
+            least = np.inf
+            for at in range(start[row], start[row + 1]):
+                least = min(least, products[at] * scale[others[at]])
+            bars[row] = least * 1.001  # the two rows may have rounded their sums differently
+    for row in range(len(ends)):
+        end = min(start[row] + neighbours, start[row + 1])
+        for at in range(end, start[row + 1]):
+            other, product = others[at], products[at]
+            others[end], products[end] = other, product
+            rarer = (scale[other] > scale[row]) | ((scale[other] == scale[row]) & (other > row))
+            end += not (rarer & (product * scale[row] > bars[other]))
+        ends[row] = end
 
 
 @fast_kernel
@@ -85,6 +108,7 @@ def _solve(
     first: int,
     stop: int,
     gram: Sparse,
+    ends: Array,
     diagonal: Array,
     neighbours: int,
     in_gram: Array,
@@ -104,7 +128,7 @@ def _solve(
         for a in range(size):
             line = system[a]
             line[:] = 0
-            for at in range(np.uint64(gram_start[near[a]]), np.uint64(gram_start[near[a] + 1])):
+            for at in range(np.uint64(gram_start[near[a]]), np.uint64(ends[near[a]])):
                 line[place[np.uint32(others[at])]] = products[at]
         for a in range(size):
             place[near[a]] = neighbours
