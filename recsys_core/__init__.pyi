@@ -34,12 +34,12 @@ from .data.rows import Sparse as Sparse
 from .data.rows import starts as starts
 from .data.scale import Scale as Scale
 from .data.scale import as_written as as_written
-from .data.selection import best_columns as best_columns
 from .data.selection import keep_best as keep_best
 from .data.selection import partition as partition
 from .models.baseline import Baseline as Baseline
 from .models.checkpoints import Checkpoint as Checkpoint
 from .models.files import read_model as read_model
+from .models.filling import FillOrder as FillOrder
 from .models.fitted import FittedModel as FittedModel
 from .models.fitting import checkpoint_of as checkpoint_of
 from .models.fitting import spread as spread

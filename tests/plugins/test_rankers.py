@@ -8,7 +8,8 @@ import pandas as pd
 import pytest
 
 import recsys_core
-from recsys_core import RecsysError, best_columns
+from recsys_core import RecsysError
+from recsys_core.data.selection import best_columns
 from recsys_core.testing import generated_log
 from recsys_plugins.predictors.stacking import likeness
 

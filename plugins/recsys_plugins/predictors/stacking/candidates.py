@@ -8,13 +8,12 @@ import numpy as np
 from recsys_core import (
     Array,
     Dataset,
+    FillOrder,
     FittedModel,
     Histories,
     Rows,
-    best_columns,
     cached_property,
     fast_kernel,
-    popularity,
     totals,
 )
 from recsys_plugins.predictors.stacking import likeness
@@ -74,9 +73,10 @@ class Proposers:
             centred = values - values.mean(dtype=float)
             return np.asarray(totals(histories.index, len(counts), centred) / (counts + 3))
 
+        assert members[0].popularity is not None
         facts = [
             np.log1p(counts),
-            popularity(histories, len(counts)),
+            members[0].popularity,
             mean(histories.interest),
             mean(-histories.steps_back / length),
             mean(np.log(length)),
@@ -86,10 +86,10 @@ class Proposers:
         return cls(list(members), np.column_stack(facts).astype(np.float32), nearest, *kind)
 
     @cached_property
-    def _order(self) -> tuple[Array, Array]:
-        """The members' common order for equal scores: each item's rank, and each rank's item."""
+    def _order(self) -> FillOrder:
+        """The members' common order for equal scores, with every item that any of them lists."""
         orders = [member.fill_order for member in self.members]
-        return np.max([order.rank for order in orders], axis=0), orders[0].items
+        return replace(orders[0], rank=np.max([order.rank for order in orders], axis=0))
 
     def propose(self, histories: Histories, count: int) -> Candidates:
         """Each person's best `count` items by the mixture, of those that may be listed.
@@ -109,11 +109,8 @@ class Proposers:
                 _add_scaled(scores, 1 / best[:, 0], mixture)
                 said.append((member.predictor.spec, scores, best))
         histories.bar(mixture, 0)
-        rank, by_rank = self._order
-        if histories.allowed is not None:
-            rank = np.where(histories.allowed, rank, np.int32(-1))
-        ranks, mixed = best_columns(mixture, count, rank)
-        items, mixed = np.where(mixed > 0, by_rank[ranks], -1), mixed.clip(0)
+        items, mixed = self._order.best(mixture, count, histories.allowed)
+        items, mixed = np.where(mixed > 0, items, -1), mixed.clip(0)
 
         at = items + np.arange(len(items))[:, None] * len(self.items)
         columns = [(MIXTURE, mixed), *((name, scores.take(at)) for name, scores, _ in said)]
