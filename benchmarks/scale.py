@@ -10,7 +10,7 @@ from harness import Bench, Measured, header, row
 
 from recsys_core.sample.generate import Shape
 
-SWEEPS = 2, 6
+SWEEPS = 2, 10  # four sweeps make one round of the sampler's steps
 
 
 def measure(bench: Bench, ratings: int) -> Iterator[tuple[str, Measured]]:

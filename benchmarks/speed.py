@@ -3,7 +3,7 @@
 from functools import partial
 
 import generated
-from harness import Bench, header, peer_ndcg, reference_split, relevant, rmse, row
+from harness import Bench, header, reference_split, rmse, row
 
 from recsys_core.sample.generate import Shape
 
@@ -19,7 +19,6 @@ FITS = [
     ("Fit and predict, `knn`", "knn", "LensKit", "lenskit"),
     ("Fit, `als`", "als", "cmfrec", "cmfrec"),
     ("Fit and predict, `effects`", "effects", "Surprise", "surprise-baseline"),
-    ("Fit and top 10 for all, `ease`", "ease", "implicit", "implicit-64"),
 ]
 LONG, WIDE = Shape(10**7, 69_878, 10_677, 1), Shape(10**7, 480_189, 1_777, 1)
 READS = [
@@ -40,10 +39,7 @@ def main() -> None:
         if bench.wants(work):
             peer = peers[job] = peers.get(job) or bench.peer(job, exported)
             own = bench.ours(spec, folder)
-            if spec == "ease":
-                scores = peer_ndcg(peer.result, exported, relevant(train, test)), float(own.result)
-            else:
-                scores = rmse(peer.result, train, test), rmse(own.result, train, test)
+            scores = rmse(peer.result, train, test), rmse(own.result, train, test)
             row(work, name, peer, scores[0], own, scores[1], f"{peer.seconds / own.seconds:.1f}×")
     for work, make, shape, job in READS:
         if bench.wants(work):

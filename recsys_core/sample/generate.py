@@ -20,6 +20,8 @@ from recsys_core.runtime.feedback import track
 
 _FIRST_DAY, _LAST_DAY = np.array(["1999-11-11", "2005-12-31"], "datetime64[D]").astype(int)
 _TASTES, _PARTS = 6, 4
+NOISE = 0.6
+"""The standard deviation of a rating around its score, before it is rounded."""
 _ADJECTIVES = (
     "Amber Borrowed Crooked Distant Eleventh Forgetful Gentle Hollow Idle Jealous Lunar Marble "
     "Naïve Orphaned Paper Quiet Rusty Salted Tidal Unlikely Velvet Wandering"
@@ -90,17 +92,26 @@ class World:
                 user = np.append(user, np.searchsorted(cumulative, draws))
                 user = np.unique(user, return_counts=True)[0]  # which sorts, and is quicker
             user = random.permutation(user)[:count]
-            released = np.datetime64(str(self.years[item]), "D").astype(int)
-            first = np.maximum(self.joined[user], released)
-            # People rate in sittings, a few weeks apart, and each sitting has its mood.
-            waited = ((_LAST_DAY - first) * random.random_sample(count) ** 2).astype(int)
-            day = first + waited // 40 * 40
-            taste = self.tastes[user] @ self.styles[item]
-            mood = self.moods[(user * 7919 + day) % len(self.moods)]
-            score = 3.55 + self.user_bias[user] + self.item_bias[item] + taste
-            score += mood + 0.006 * (day - released) / 365
-            rating = np.rint(score + random.normal(0, 0.6, count)).clip(1, 5).astype(np.int8)
+            day = self.days(user, item)
+            score = self.scores(user, item, day) + random.normal(0, NOISE, count)
+            rating = np.rint(score).clip(1, 5).astype(np.int8)
             yield item + 1, self.ids[user], rating, day.astype(np.int32)
+
+    def days(self, user: Array, item: int) -> Array:
+        """When these users rate an item. People rate in sittings, a few weeks apart."""
+        first = np.maximum(self.joined[user], self._released(item))
+        waited = ((_LAST_DAY - first) * self.random.random_sample(len(user)) ** 2).astype(int)
+        return np.asarray(first + waited // 40 * 40)
+
+    def scores(self, user: Array, item: int, day: Array) -> Array:
+        """Their ratings before noise and rounding. Each sitting has its mood."""
+        taste = self.tastes[user] @ self.styles[item]
+        mood = self.moods[(user * 7919 + day) % len(self.moods)]
+        score = 3.55 + self.user_bias[user] + self.item_bias[item] + taste
+        return np.asarray(score + (mood + 0.006 * (day - self._released(item)) / 365))
+
+    def _released(self, item: int) -> int:
+        return int(np.datetime64(str(self.years[item]), "D").astype(int))
 
     def titles(self) -> str:
         """The text of `movie_titles.txt`, with invented names."""
