@@ -86,7 +86,7 @@ class PredictionColumns:
         if self.interval is not None:
             columns["low"], columns["high"] = intervals(model, pairs, float(self.interval))
         if self.probabilities:
-            names = (f"p_{level:g}" for level in model.scale.levels)
+            names = (f"p_{level:.12g}" for level in model.scale.levels)
             columns |= zip(names, model.probabilities(pairs).T, strict=True)
         return columns
 
