@@ -81,9 +81,10 @@ class Person:
         if not (ratings := dict(ratings)):
             raise RecsysError("the new person has no ratings. Give at least one.")
         for title, rating in ratings.items():
-            if (
-                not isinstance(rating, Real)
-                or not model.scale.low <= float(rating) <= model.scale.high
+            low, high = model.scale.low, model.scale.high
+            rounding = 1e-6 * max(abs(low), abs(high))  # the ends were kept as float32
+            if not (
+                isinstance(rating, Real) and low - rounding <= float(rating) <= high + rounding
             ):
                 raise RecsysError(
                     f"{quoted(title)} is rated {rating!r}. Use the scale {model.scale}."
