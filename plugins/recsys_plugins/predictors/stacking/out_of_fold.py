@@ -54,4 +54,6 @@ def _folds(train: Dataset, random: np.random.Generator) -> list[Fold]:
         future = time > np.quantile(time[time != NO_TIME], 0.9)
         future[latest_of_each_user(train, time, np.minimum(train.user_counts // 4, 5), 0)] = True
         folds.append(Fold(future, future))
+        for fold in folds:  # members that were left no time at all would give other inputs
+            fold.hidden[np.argmax(time != NO_TIME)] = False
     return folds
