@@ -157,6 +157,14 @@ class Dataset:
         """Whether at least one rating has a time."""
         return self.time is not None and bool(self.time.max(initial=NO_TIME) != NO_TIME)
 
+    @cached_property
+    def present(self) -> int | None:
+        """The time that the data has reached, stray dates aside; None if time never moves in it."""
+        time = self.pairs.time[:: 1 + len(self) // 1_000_000]
+        if not len(time := time[time != NO_TIME]) or time.min() == time.max():
+            return None
+        return int(np.quantile(time, 0.999, method="higher"))
+
     @property
     def per_pair(self) -> "Dataset":
         """As a fit sees it: a log has one row for a pair, with its total weight and latest time."""

@@ -18,7 +18,7 @@ SPECS = {
     "bayes": "bayes:rank=2,sweeps=30",
     "ials": "ials:rank=4",
     "cascade": "cascade:members=ease+ials[rank=4]+next+content",
-    "blend": "blend:members=effects+mean",
+    "blend": "blend:members=effects+bayes[rank=2,sweeps=30]",
 }
 
 for name in (predictors := recsys_core.Registry().predictors):

@@ -1,11 +1,14 @@
 """`bayes` and `blend` on generated ratings that lie after all of the training ratings."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
 
 import recsys_core
 from recsys_core import DAY
+from recsys_plugins.predictors.stacking.tilting import tilted
 
 
 @pytest.fixture(scope="module")
@@ -86,3 +89,31 @@ def test_what_was_seen_after_a_cut_in_time_stays_out_of_the_fit(frame):
     train, test = recsys_core.split(frame, "time:0.5")
     assert len(train.unrated)
     assert train.unrated.time.max() < test.time.min()
+
+
+def test_the_last_period_does_not_count_its_effects_twice(split):
+    train = split[0]
+    month = replace(train, time=train.time // (60 * DAY) * (60 * DAY))
+    model = recsys_core.fit(month, "bayes", sweeps=10, rank=3)
+    last = month.pairs[month.time == month.time.max()]
+    plain = replace(model.state, outlook=None)
+    np.testing.assert_array_equal(model.state.score(last).mean, plain.score(last).mean)
+
+
+def test_a_stray_date_does_not_put_off_the_future(split):
+    train, test = split
+    stray = replace(train, time=np.append(train.time[:-1], 2 * 10**9))
+    assert train.time.max() - 5 * DAY < stray.present <= test.time.min()
+
+
+@pytest.mark.parametrize("dated", [1, 40])
+def test_blend_copes_when_few_ratings_have_times(frame, dated):
+    frame = frame.assign(time=pd.to_datetime(frame.time, unit="s").mask(frame.index >= dated))
+    assert 1 <= recsys_core.fit(frame, "blend:members=effects+mean").predict("u1", "i1") <= 5
+
+
+def test_tilting_reaches_any_mean_from_sharply_peaked_chances():
+    random = np.random.default_rng(0)
+    chances, levels = random.dirichlet(np.full(10, 0.03), 5000), np.arange(1.0, 11)
+    means = (chances @ levels + random.normal(0, 0.5, 5000)).clip(1.01, 9.99)
+    np.testing.assert_allclose(tilted(chances, levels, means) @ levels, means, atol=1e-6)

@@ -19,7 +19,7 @@ from recsys_core import (
 )
 from recsys_plugins.predictors.factors import chain
 from recsys_plugins.predictors.factors.layout import density
-from recsys_plugins.predictors.factors.links import Link, Noise
+from recsys_plugins.predictors.factors.links import Link
 from recsys_plugins.predictors.factors.normal import level_chances
 from recsys_plugins.predictors.factors.probit import latent_means
 from recsys_plugins.predictors.factors.state import Scores, State
@@ -67,7 +67,8 @@ class Bayes(Predictor):
 
     def migrate(self, fields: dict[str, Any], version: int) -> dict[str, Any]:
         """Version 1 had plain Gaussian noise on every scale without steps, and no outlook."""
-        return fields | {"within": None, "outlook": None}
+        noise = "Gaussian" if fields["thresholds"] is None else "ordered probit"
+        return fields | {"noise": noise, "within": None, "outlook": None}
 
     def predict(self, state: State, pairs: Pairs) -> Array:
         return _in_batches(state, pairs, state.rating)
@@ -113,11 +114,13 @@ class Bayes(Predictor):
         return state.vectors.items[:, 1:]
 
     def summary(self, state: State) -> dict[str, float | str]:
-        noise: Noise = "Gaussian"
-        if state.thresholds is not None:
-            noise = "ordered probit" if len(state.thresholds) > 1 else "Gaussian, on ranks"
         times = ", ".join(effect.label for effect in state.times) or "none"
-        return {"rank": state.rank, "sweeps": state.sweeps, "noise": noise, "time effects": times}
+        return {
+            "rank": state.rank,
+            "sweeps": state.sweeps,
+            "noise": state.noise,
+            "time effects": times,
+        }
 
 
 def _in_batches(state: State, pairs: Pairs, answer: Callable[[Scores], Array]) -> Array:

@@ -62,6 +62,7 @@ def _summed_up(
         levels=link.levels,
         rank=posterior.rank // 2,
         sweeps=sampler.sweeps,
+        noise=link.noise,
         within=link.within,
         outlook=None,
     )
@@ -84,7 +85,7 @@ def _restore(parts: Sequence[Any], unknowns: list[dict[str, Any]]) -> None:
             own = getattr(part, name)
             if isinstance(own, np.random.Generator):
                 own.bit_generator.state = value
-            elif name == "vectors":  # they keep their aligned place
+            elif isinstance(own, np.ndarray) and own.base is not None:  # an aligned place
                 own[:] = value
             else:
                 setattr(part, name, value)

@@ -1,5 +1,6 @@
 """The link from a score to a rating. A scale without steps has three to choose from."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -37,7 +38,7 @@ class Link:
         levels = np.array(train.scale.levels)
         if len(levels) == 1:
             return cls("Gaussian")
-        return cls("ordered probit", _levels(train.rating, (levels[1:] + levels[:-1]) / 2), levels)
+        return cls("ordered probit", _levels(train.rating, train.scale.level), levels)
 
     @classmethod
     def of_values(cls, ratings: Array, noise: Noise) -> "Link":
@@ -51,7 +52,7 @@ class Link:
         start = np.unique(np.concatenate([[0, len(values)], *firsts]))
         if len(start) < 3:
             return cls("Gaussian")
-        level = _levels(ratings, values[start[1:-1]])
+        level = _levels(ratings, lambda own: np.searchsorted(values[start[1:-1]], own, "right"))
         within = values[start[:-1, None] + (_WITHIN * (np.diff(start)[:, None] - 1)).astype(int)]
         return cls(noise, level, _means(level, ratings), within)
 
@@ -84,11 +85,9 @@ class Link:
         return np.asarray(ndtri((shares[1:] + shares[:-1]) / 2).astype(np.float32)[self.level])
 
 
-def _levels(ratings: Array, edges: Array) -> Array:
-    def of_span(span: slice) -> Array:
-        return np.searchsorted(edges, ratings[span], "right").astype(np.uint8)
-
-    return np.concatenate(list(map_spans(of_span, len(ratings))))
+def _levels(ratings: Array, level_of: Callable[[Array], Array]) -> Array:
+    parts = map_spans(lambda span: level_of(ratings[span]).astype(np.uint8), len(ratings))
+    return np.concatenate(list(parts))
 
 
 def _means(level: Array, values: Array) -> Array:

@@ -16,7 +16,7 @@ from recsys_plugins.predictors.factors.state import State
 # These three are ages: shares of the ratings, counted back from the latest.
 _HORIZON, _EARLIEST_END, _HALF_LIFE = 0.1, 0.8, 0.3
 _TEMPER = 0.2  # the power of its count that a row's ratings are divided by
-_FEW_NEWCOMERS = 3  # with this many, they count for half, and all rows alike for the rest
+_FEW_NEWCOMERS = 3  # the average row counts as this many newcomers, for data that has hardly any
 _SHRINK = {"user": 20, "item": 10}  # of what a partner's own record says of its strangers
 _MOST_RATINGS, _ASKED = 4_000_000, 2000
 _OTHER = {"user": "item", "item": "user"}
@@ -28,13 +28,6 @@ class Ages:
 
     sample: Array
     """Times of ratings, in order."""
-    end: int
-
-    @classmethod
-    def of(cls, train: Dataset) -> "Ages":
-        """Of data with times."""
-        sample, end = train.pairs.time[:: 1 + len(train) // 2000], train.pairs.time.max()
-        return cls(np.sort(np.append(sample[sample != NO_TIME], end)), int(end))
 
     def at(self, times: Array) -> Array:
         """The age of each time."""
@@ -46,6 +39,7 @@ class Newcomers:
     """Dated training ratings, each with its weight as a new user's and as a new item's."""
 
     train: Dataset
+    end: int
     ages: Ages
     rows: Array
     weights: dict[str, Array]
@@ -53,28 +47,15 @@ class Newcomers:
 
     @classmethod
     def of(cls, train: Dataset) -> "Newcomers | None":
-        """None without times."""
-        if not train.has_times:
+        """None unless the ratings have a course in time."""
+        if train.present is None:
             return None
-        time, ages = train.pairs.time, Ages.of(train)
+        time = train.pairs.time
         rows = np.flatnonzero(time != NO_TIME)
         rows = rows[:: 1 + len(rows) // _MOST_RATINGS].copy()
-        age, weights = ages.at(time[rows]), {}
-        for side in _OTHER:
-            index, counts = getattr(train, side), getattr(train, f"{side}_counts")
-            first, own = np.full(len(counts), ages.end), index[rows]
-            for span in spans(len(train)):
-                np.minimum.at(
-                    first, index[span], np.where(time[span] == NO_TIME, ages.end, time[span])
-                )
-            ends = (np.minimum(age + _HORIZON, _EARLIEST_END) - ages.at(first)[own]).clip(0)
-            weight = ends * 0.5 ** (age / _HALF_LIFE) * counts[own] ** -_TEMPER
-            weight /= weight.sum() or 1
-            newcomers = weight.sum() / (np.square(totals(own, len(counts), weight)).sum() or 1)
-            alike = 1 / counts[own]
-            weight = newcomers * weight + _FEW_NEWCOMERS * alike / alike.sum()
-            weights[side] = weight / weight.sum()
-        return cls(train, ages, rows, weights)
+        ages = Ages(np.sort(time[rows[:: 1 + len(rows) // 2000]]))
+        weights = {side: _weights(train, side, rows, ages) for side in _OTHER}
+        return cls(train, train.present, ages, rows, weights)
 
     def shares(self, side: str) -> Array:
         """Each index's share of this side's weight."""
@@ -92,13 +73,17 @@ class Newcomers:
         users, items = (self._strangers(state, side, shifts[side]) for side in _OTHER)
         cuts = np.empty(0, np.float32) if state.thresholds is None else state.thresholds[-1]
         both_new = float(shifts["user"][1:] @ shifts["item"][1:])
-        outlook = Outlook(self.ages.end, users, items, both_new, cuts, *drift)
+        outlook = Outlook(self.end, users, items, both_new, cuts, *drift)
         if level is None:
             return outlook
         return replace(outlook, cuts=self._cuts(replace(state, outlook=outlook), level))
 
     def _strangers(self, state: State, side: str, shift: Array) -> Strangers:
-        """People choose what to rate. So a partner's strangers are like those that it has had."""
+        """People choose what to rate. So a partner's strangers are like those that it has had.
+
+        A stranger adds the newcomers' shift, what their ratings usually have `beyond` the typical
+        newcomer's score, and the partner's own shrunk `record` of that.
+        """
         pairs, weight, other = self.train.pairs[self.rows], self.weights[side], _OTHER[side]
         own, partners = (getattr(state.vectors, f"{name}s") for name in (side, other))
         partner = getattr(pairs, other)
@@ -138,3 +123,21 @@ class Newcomers:
         # A level that no newcomer gave is as likely as one that half a rating did.
         shares = totals(level[self.rows], len(state.levels), weight) + 0.5 / len(weight)
         return np.asarray(np.interp(np.cumsum(shares)[:-1] / shares.sum(), below, grid), np.float32)
+
+
+def _weights(train: Dataset, side: str, rows: Array, ages: Ages) -> Array:
+    """How much each of these ratings says of this side's newcomers."""
+    index, counts, time = getattr(train, side), getattr(train, f"{side}_counts"), train.pairs.time
+    first, own = np.full(len(counts), never := time.max()), index[rows]
+    for span in spans(len(train)):
+        np.minimum.at(first, index[span], np.where(time[span] == NO_TIME, never, time[span]))
+    # An end counts if it lies before the row's first rating, and within the horizon of this one.
+    age = ages.at(time[rows])
+    ends = (np.minimum(age + _HORIZON, _EARLIEST_END) - ages.at(first)[own]).clip(0)
+    weight = ends * 0.5 ** (age / _HALF_LIFE) * counts[own] ** -_TEMPER
+    weight /= weight.sum() or 1
+    # Kish's effective number of the newcomers, whose weights are uneven.
+    newcomers = weight.sum() / (np.square(totals(own, len(counts), weight)).sum() or 1)
+    average = 1 / counts[own]
+    weight = newcomers * weight + _FEW_NEWCOMERS * average / average.sum()
+    return np.asarray(weight / weight.sum())

@@ -8,7 +8,7 @@ from recsys_core import DAY, NO_TIME, Array, Pairs, fast_kernel
 from recsys_plugins.predictors.factors.times import PERIODS
 
 _PERIOD = PERIODS["user"][-1]
-_LASTING, _FADING = 0.8, 15.0 * DAY  # a share of the drift stays, and as much again fades
+_LASTING, _FADING = 0.8, 15.0 * DAY  # a share of the drift stays, and a further whole one fades
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ class Outlook:
     """Before `end`, an id without ratings is a rare one. From then on, it has only just arrived."""
 
     end: int
-    """The time of the latest training rating."""
+    """The time that the training data had reached."""
     users: Strangers
     items: Strangers
     both_new: float
@@ -74,9 +74,9 @@ def _add(
         user, item, time = users[n], items[n], times[n]
         if time // _PERIOD > last[user] // _PERIOD:  # beyond all of the user's own effects
             score[n] += _LASTING * drift[user]
-        if time >= end:
+        if time >= end and time > last[user]:
             score[n] += np.exp((last[user] - time) / _FADING) * drift[user]
-        if time != NO_TIME and time < end:  # a pair without a time is asked about now
+        if time != NO_TIME and time < end:  # without a time, an unknown id counts as a newcomer
             continue
         if user_is_new[user]:
             score[n] += from_new_user[item]

@@ -75,8 +75,8 @@ def _update(
     prior_mean: Array,
     prior_precision: Array,
     noise: Array,
-    precision: float,
-    overshoot: float,
+    precision: np.float32,
+    overshoot: np.float32,
     scratch: tuple[Array, Array, Array],
 ) -> None:
     columns, errors, positions = scratch

@@ -94,7 +94,7 @@ class Sampler:
         self.noise_precision, self.sweeps = 1.0, 0
         self._wait = _WAIT if density(train) >= _DENSE else 1
         # Thresholds could stretch to any noise, but those of narrow bins take long to do so.
-        self._learns_noise = level is None or link.within is not None
+        self._learns_noise = not train.scale.levels or level is None
         self.kept_precisions: list[float] = []
         self.probit: Probit | None = None
         if level is not None:

@@ -7,6 +7,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from recsys_core import NO_TIME, Array, Pairs, cached_property
+from recsys_plugins.predictors.factors.links import Noise
 from recsys_plugins.predictors.factors.normal import level_chances
 from recsys_plugins.predictors.factors.outlook import Outlook
 from recsys_plugins.predictors.factors.times import TimeEffect
@@ -39,6 +40,7 @@ class State:
     """What each is worth."""
     rank: int
     sweeps: int
+    noise: Noise
     within: Array | None
     """If the levels are ranges of values: evenly spaced quantiles of each."""
     outlook: Outlook | None

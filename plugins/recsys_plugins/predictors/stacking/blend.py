@@ -63,9 +63,9 @@ class State:
 class Blend(Predictor):
     """A weighted mean of other predictors, corrected by trees that learn from its errors.
 
-    Both learn from ratings that the members did not see. Pairs within a user's history, after it,
-    without a time and of a new user each have their own weights, and take the trees' correction
-    only as far as it held for users that the trees did not see.
+    Both learn from ratings that the members did not see. Pairs within a user's history, after it
+    and without a time each have their own weights, and take the trees' correction only as far as
+    it held for users that the trees did not see. A new user gets the best member's answer.
     """
 
     name = "blend"
@@ -124,7 +124,7 @@ class Blend(Predictor):
         return tilted(member.probabilities(pairs), levels, self.predict(state, pairs))
 
     def quantiles(self, state: State, pairs: Pairs, chances: Array) -> Array:
-        """A member's own."""
+        """A member's own. Moving them would part them from values that many ratings share."""
         return _first_with(state, "quantiles").quantiles(pairs, chances)
 
     def migrate(self, fields: dict[str, Any], version: int) -> dict[str, Any]:

@@ -25,7 +25,7 @@ class Timeline:
     error: Array
     item_first: Array
     end: int | None = None
-    """The latest time. State version 1 lacks it, and so knows no new users."""
+    """The time that the data has reached. State version 1 lacks it, and so knows no new users."""
 
     @classmethod
     def of(cls, train: Dataset, error: Array) -> "Timeline":
@@ -37,7 +37,7 @@ class Timeline:
         np.minimum.at(first, train.item[timed], time[timed])
         start = starts(np.bincount(train.user[timed], minlength=train.n_users))
         history = time[order], train.rating[order], error[order].astype(np.float32)
-        return cls(start, *history, first, int(time.max()) if len(timed) else None)
+        return cls(start, *history, first, train.present)
 
     def regime(self, pairs: Pairs, new: Array) -> Array:
         """For each pair, one of `REGIMES`. `new` is a mask of those whose user has no ratings."""
