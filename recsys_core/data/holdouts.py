@@ -122,10 +122,9 @@ class ByRule(Holdout):
         else:
             held_out = self._picked(data, fold)
         train, test = data.select(~held_out), data.select(held_out)
-        if self.kind == "time":  # what was seen later without a rating is the future too
-            train = replace(
-                train, unrated=train.unrated[train.unrated.time < test.pairs.time.min()]
-            )
+        if self.kind == "time":  # an unrated row may be the future too, unless it is dated before
+            seen, cut = train.unrated, test.pairs.time.min()
+            train = replace(train, unrated=seen[(seen.time != NO_TIME) & (seen.time < cut)])
         return Split(train, test)
 
     def _picked(self, data: Dataset, fold: int) -> Array:

@@ -46,11 +46,7 @@ class Gathered:
     @property
     def seconds(self) -> Array | None:
         """The times as a `Dataset` has them."""
-        if self.time is None or self.time.dtype == np.int64:
-            return self.time
-        return np.where(
-            np.isnan(self.time), NO_TIME, np.floor(np.nan_to_num(self.time)).astype(int)
-        )
+        return None if self.time is None else _whole_seconds(self.time)
 
     def take(self, rows: Array) -> "Gathered":
         """These rows without their `texts`, and with the ids numbered afresh."""
@@ -72,12 +68,14 @@ def gather(
     """
     roles = {role: field for role, field in roles.items() if role in OF_ROWS}
     collected: dict[str | int, Collected] = {}
-    count = skipped = 0
+    unrated_times: list[Array | Coded] = []
+    count, skipped, clock = 0, 0, values.Clock(dates)
     with progress(f"Reading {Path(table.name).name}", table.size) as advance:
         pieces = thread_map(lambda part: _read(part, table, roles, more, of_log), table.parts())
         for piece in pieces:
             advance(size := piece.pop("size"))
             skipped += piece.pop("skipped")
+            unrated_times += piece.pop("unrated_times", [])
             limits.check_rows(table.name, count := count + (rows := piece.pop("rows")))
             if rows and not collected:
                 collected = {key: Collected(_room(table, rows, size)) for key in piece}
@@ -96,7 +94,7 @@ def gather(
             return _ids(parts, str(key), table, roles[str(key)])
         if key == "time":
             with _placed(table, roles["time"]):
-                time = _times(parts, count, values.Clock(dates))
+                time = _times(parts, count, clock)
             return None if time[0] == NO_TIME and time.max() == NO_TIME else time
         if key == "weight":
             return _weights(parts, table, roles["weight"])
@@ -104,6 +102,8 @@ def gather(
 
     keys: list[str | int] = [*PAIR, "time", "rating", "weight", *more]
     (users, user), (items, item), time, rating, weight, *texts = thread_map(joined, keys)
+    if unrated_times and time is not None:
+        _date_unrated(time, np.flatnonzero(np.isnan(rating)), unrated_times, clock)
     pa.default_memory_pool().release_unused()
     by_position = dict(zip(more, texts, strict=True))
     return Gathered(users, items, user, item, rating, weight, time, by_position, skipped)
@@ -159,6 +159,8 @@ def _read(
         if len(empty):
             blank = np.array([Coded.of(columns.take(read[role], empty)).blank() for role in PAIR])
             keep[empty], piece["skipped"] = ~blank.any(0), int(np.sum(blank[0] ^ blank[1]))
+            if "time" in read and len(unrated := empty[keep[empty]]):
+                piece["unrated_times"] = [_any_times(columns.take(read["time"], unrated))]
             if "time" in read and len(empty) < len(rating):  # theirs need not be readable
                 rows = np.arange(len(rating))
                 rows[empty] = np.argmin(np.isnan(rating))
@@ -234,6 +236,31 @@ def _times(parts: list[Array | Coded], count: int, clock: values.Clock) -> Array
             np.where(part == NO_TIME, np.nan, part) if exact else part
         )
     return time
+
+
+def _any_times(column: pa.Array) -> Array | Coded:
+    """The times, or none at all if one is out of range."""
+    try:
+        return columns.times(column)
+    except BadValue:
+        return np.full(len(column), NO_TIME)
+
+
+def _date_unrated(
+    time: Array, rows: Array, parts: list[Array | Coded], clock: values.Clock
+) -> None:
+    """Give the rows with an empty rating their own times, or none if one cannot be read."""
+    try:
+        own = _whole_seconds(_times(parts, len(rows), clock))
+    except BadValue:
+        own = np.full(len(rows), NO_TIME)
+    time[rows] = own if time.dtype == np.int64 else np.where(own == NO_TIME, np.nan, own)
+
+
+def _whole_seconds(time: Array) -> Array:
+    if time.dtype == np.int64:
+        return time
+    return np.where(np.isnan(time), NO_TIME, np.floor(np.nan_to_num(time)).astype(int))
 
 
 @contextmanager

@@ -127,9 +127,10 @@ def _dataset(
         order, count = np.argsort(unrated, kind="stable"), int(np.count_nonzero(~unrated))
         read = read.take(order if table.unrated_are_seen else order[:count])
     assert read.rating is not None
-    seconds = None if (seconds := read.seconds) is None else seconds[:count]
+    time = read.seconds
+    seconds, when_seen = (None, None) if time is None else (time[:count], time[count:])
     columns = read.user[:count], read.item[:count], read.rating[:count], seconds
-    seen = Pairs.of(read.user[count:], read.item[count:])
+    seen = Pairs.of(read.user[count:], read.item[count:], when_seen)
     data = Dataset(*columns, Catalog.of(read.users, read.items), seen, notes, codes=not_rated)
     if count < rows and not data.has_times:
         data = replace(data, time=None)

@@ -70,4 +70,6 @@ def test_rows_that_go_back_into_training_bring_their_descriptions():
 
 def test_an_unrated_row_in_training_still_describes_its_item():
     table = TABLE.assign(rating=np.where(ITEM == 20, np.nan, 1 + USER * ITEM % 5))
+    assert described(recsys_core.split(table, "time:0.005")[0], 20)[0] == ""
+    table.loc[ITEM == 20, "time"] = table.time.min()
     assert described(recsys_core.split(table, "time:0.005")[0], 20)[0] == "Film 20 (2000)"

@@ -158,3 +158,36 @@ def test_a_split_spares_the_dataset_that_a_reader_keeps(frame, write, monkeypatc
     train, _ = recsys_core.split(write("r.parquet", frame[:9].to_parquet()), holdout=frame[:5])
     assert len(train) == len(frame) - 5
     pd.testing.assert_frame_equal(kept.to_frame(), before)
+
+
+def with_unrated(write, code, spell, last):
+    """Sixty days of ratings, and items that were only seen: on day 10, on day 50, and `last`."""
+    days = [spell(day) for day in pd.date_range("2005-01-01", periods=60)]
+    rows = [f"u{day % 6},i{day // 6},{1 + day % 5},{days[day]}" for day in range(60)]
+    seen = {"late": days[50], "early": days[10], "last": last}
+    rows[30:30] = [f"u1,{item},{code},{time}" for item, time in seen.items()]
+    return write("seen.csv", "\n".join(["user,item,rating,time", *rows]))
+
+
+@pytest.mark.parametrize("code", ["", "0"])
+@pytest.mark.parametrize(
+    "spell",
+    [
+        "{:%Y-%m-%d}".format,
+        "{:%d/%m/%Y}".format,
+        lambda day: f"{day.timestamp():.0f}",
+        lambda day: day.timestamp() + 0.5,
+    ],
+)
+def test_a_split_by_time_trains_only_on_what_was_seen_before_it(write, code, spell):
+    data = recsys_core.load(with_unrated(write, code, spell, last=""), missing="0")
+    train, _ = recsys_core.split(data, "time:0.5")
+    assert len(data.unrated) == 3
+    assert data.catalog.items.take(train.unrated.item) == ["early"]
+
+
+@pytest.mark.parametrize("last", ["never", "0001-01-01"])
+def test_an_unrated_rows_time_need_not_be_readable(write, last):
+    data = recsys_core.load(with_unrated(write, "", "{:%Y-%m-%d}".format, last))
+    assert len(data.unrated) == 3
+    assert not len(recsys_core.split(data, "time:0.5")[0].unrated)
