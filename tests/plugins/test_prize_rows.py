@@ -60,8 +60,16 @@ def test_any_line_among_plain_ones_is_read_or_refused_alike(line, write, monkeyp
 def test_every_day_within_the_limits_is_read():
     days = pd.date_range("1900-01-01", "2199-12-31").to_numpy("datetime64[D]")
     _, item, _, time = prize_columns("".join(f"7,4,{day}\n" for day in days).encode(), "12")
-    assert np.array_equal(time.to_numpy(), days)
+    assert np.array_equal(time.to_numpy(zero_copy_only=False), days)
     assert item.unique().to_pylist() == [12]
+
+
+def test_predict_prints_the_rows_as_they_were_written(cli, write, monkeypatch):
+    command = "predict", write("blocks.txt", PLAIN), "-d", "blocks.txt", "-p", "mean"
+    by_arrow = cli(*command).out
+    monkeypatch.setattr(blocks, "_WORTH_COMPILING", 0)
+    assert ",2005-09-01," in by_arrow
+    assert cli(*command).out == by_arrow
 
 
 def test_rows_before_any_movie_are_declined():

@@ -6,7 +6,7 @@ It is several times as quick as Arrow's, and declines any other text. Importing 
 import numpy as np
 import pyarrow as pa
 
-from recsys_core import DAY, Array, columns, kernel
+from recsys_core import Array, columns, kernel
 
 _ZERO, _COMMA, _COLON, _DASH, _LINE_FEED = b"0,:-\n"
 _MOST_DIGITS = 9  # any such id fits in an int32
@@ -28,12 +28,12 @@ def prize_columns(data: bytes, movie: str) -> list[pa.Array] | None:
     if movie and not is_plain:
         return None
     most = len(data) // (1 + _AFTER_USER)
-    read = [np.empty(most, kind) for kind in (np.int32, np.int32, np.float32, np.int64)]
+    read = [np.empty(most, kind) for kind in (np.int32, np.int32, np.float32, np.int32)]
     count = _read_rows(np.frombuffer(data, np.uint8), int(movie or -1), _MONTH_STARTS, *read)
     if count <= 0:
         return None
     user, item, rating, time = (columns.of_numbers(column[:count]) for column in read)
-    return [user, item, rating, time.view(pa.timestamp("s"))]
+    return [user, item, rating, time.view(pa.date32())]
 
 
 @kernel
@@ -72,7 +72,7 @@ def _read_rows(
         days = month_starts[months] + day - 1
         if days >= month_starts[months + 1]:
             return -1
-        user[count], item[count], rating[count], time[count] = number, movie, stars, days * DAY
+        user[count], item[count], rating[count], time[count] = number, movie, stars, days
         count, at = count + 1, at + _AFTER_USER
     return count
 
