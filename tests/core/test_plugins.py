@@ -176,3 +176,8 @@ def test_a_wrapped_model_takes_ids_before_and_after_saving(write, frame):
     (model := recsys_core.fit(frame, "wrapper", plugins=plugins)).save("m.npz")
     assert model.predict("u1", "i1") == wanted
     assert recsys_core.load_model("m.npz", plugins=plugins).predict("u1", "i1") == wanted
+
+
+@pytest.mark.parametrize("module", ["columns", "limits", "names"])
+def test_a_public_module_may_be_the_first_name_asked_for(module):
+    subprocess.run([sys.executable, "-c", f"from recsys_core import {module}"], check=True)
