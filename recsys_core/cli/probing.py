@@ -79,7 +79,8 @@ def split(
 @command(predictor_option("accept"), FITTED)
 def accept(
     given: dict[str, Any],
-    paths: Annotated[list[Path], typer.Argument(help=".in files, or folders of them.")],
+    # Hidden, as Typer would list it with its Python type.
+    paths: Annotated[list[Path], typer.Argument(hidden=True, metavar="PATH")],
     tolerance: Annotated[float | None, typer.Option(help="Allow this difference.")] = None,
     max_rmse: Annotated[
         float | None, typer.Option(help="Check only the blocks, the line counts and our RMSE.")
@@ -88,7 +89,10 @@ def accept(
     force: Force = False,
     decimals: Decimals = None,
 ) -> None:
-    """Run each X.in and compare with X.out. Exit 1 on a difference."""
+    """Run each X.in and compare with X.out. Exit 1 on a difference.
+
+    A PATH is an .in file, or a folder of them.
+    """
     from recsys_core.running import acceptance
 
     own = {"tolerance": tolerance, "max_rmse": max_rmse, "decimals": decimals}

@@ -73,3 +73,7 @@ def test_options_come_from_accept_toml_unless_given(cli, write, ratings):
     assert cli("accept", "cases", "-p", "effects").code == 1
     write("cases/accept.toml", "predicter = 1")
     assert cli("accept", "cases").refused("accept.toml", "predictor")
+
+
+def test_the_help_names_no_python_type(cli):
+    assert "list[" not in cli("accept", "-h").out
