@@ -375,3 +375,27 @@ def test_the_seed_changes_the_draws(frame):
         recsys_core.fit(frame, "bayes", sweeps=5, seed=seed).predict("u1", "i1") for seed in (0, 1)
     )
     assert first != second
+
+
+def test_bayes_places_a_new_item_by_the_words_of_its_title():
+    random = np.random.default_rng(0)
+    user, item = np.indices((40, 120)).reshape(2, -1)
+    rating = np.rint(2.2 + 1.6 * (item % 2) + random.normal(0, 0.6, len(user))).clip(1, 5)
+    frame = pd.DataFrame({"user": user, "item": item, "rating": rating})[item < 118]
+    titles = [f"The {('Dull', 'Grand')[n % 2]} Tale of x{n}" for n in range(120)]
+    data = recsys_core.load(frame, items=pd.DataFrame({"item": range(120), "title": titles}))
+    dull, grand = recsys_core.fit(data, "bayes", sweeps=60, rank=1).predict(0, [118, 119])
+    assert grand > dull + 1
+
+
+def test_bayes_learns_from_what_a_user_has_seen_without_rating_it():
+    """Those who have seen the odd items are generous, and the last two users rated nothing."""
+    random = np.random.default_rng(0)
+    user, item = np.indices((202, 30)).reshape(2, -1)
+    rating = np.rint(2.2 + 1.6 * (user % 2) + random.normal(0, 0.6, len(user))).clip(1, 5)
+    frame = pd.DataFrame(
+        {"user": user, "item": item, "rating": np.where(item < 10, rating, np.nan)}
+    )
+    frame = frame[np.where(item < 10, user < 200, item % 2 == user % 2)]
+    stern, generous = recsys_core.fit(frame, "bayes", sweeps=60, rank=1).predict([200, 201], 0)
+    assert generous > stern + 1
