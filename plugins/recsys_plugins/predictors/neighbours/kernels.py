@@ -189,7 +189,7 @@ def choose_partners(
     """Each row's most similar others, by size of similarity whatever its sign."""
     scratch = _scratch(len(how.row_shift), how.kind)
     for row in range(first, stop):
-        best, held = strengths[row], 0
+        best, held = strengths[row], np.int64(0)
         for other in _compare(row, rows, columns, how, scratch):
             strength = abs(scratch.weights[other])
             if other != row and strength > best[-1]:
