@@ -126,7 +126,7 @@ def compilation(bench: Bench) -> None:
         "ease",
         "ials",
         "cascade",
-        "blend:members=bayes[sweeps=2]+knn+als",
+        "blend:members=bayes[sweeps=2]+knn+pairs+als",
     ):
         for folder in ("kernels", "cache"):
             shutil.rmtree(bench.work / folder, ignore_errors=True)

@@ -72,7 +72,9 @@ class Blend(Predictor):
     handles_unknown = thread_safe = True
     state_version = 2
 
-    members: list[Predictor] = option("bayes+knn+als", "the predictors to stack", min_length=1)
+    members: list[Predictor] = option(
+        "bayes+knn+pairs+als", "the predictors to stack", min_length=1
+    )
     seed: int = option(0, "of the folds and the trees", ge=0, lt=2**31 - _BAGS)
 
     def check(self, train: Dataset) -> None:
