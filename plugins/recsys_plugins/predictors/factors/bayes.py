@@ -87,10 +87,11 @@ class Bayes(Predictor):
             terms |= {effect.label: value[0]} if value[0] else {}
         _, variance, cuts = state.score(pair)
         if state.outlook:
-            state.outlook.add_to(pair, value := np.zeros(1), np.zeros(1), cuts)
+            before = state.vectors.scores(pair)
+            state.outlook.add_to(state.vectors, pair, after := before.copy(), np.zeros(1), cuts)
             new = state.outlook.users.is_new[pair.user] | state.outlook.items.is_new[pair.item]
-            label = "like earlier newcomers" if new[0] else "the user's recent drift"
-            terms |= {label: value[0]} if value[0] else {}
+            label = "like earlier newcomers" if new[0] else "the user's drift"
+            terms |= {label: (after - before)[0]} if after != before else {}
         means = state.offset + state.spread * np.cumsum(list(terms.values()))
         ratings = state.rating(
             Scores(means, variance.repeat(len(means)), cuts.repeat(len(means), 0))

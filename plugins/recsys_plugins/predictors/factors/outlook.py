@@ -6,8 +6,10 @@ import numpy as np
 
 from recsys_core import DAY, NO_TIME, Array, Pairs, fast_kernel
 from recsys_plugins.predictors.factors.times import PERIODS
+from recsys_plugins.predictors.factors.vectors import Vectors
 
 _PERIOD = PERIODS["user"][-1]
+_LOST_TASTE = 0.1  # the share of the factors' product that does not hold in the future
 _LASTING, _FADING = 0.8, 15.0 * DAY  # a share of the drift stays, and a further whole one fades
 
 
@@ -45,10 +47,12 @@ class Outlook:
     last: Array
     """The time of each user's last rating."""
 
-    def add_to(self, pairs: Pairs, score: Array, variance: Array, cuts: Array) -> None:
-        """Change each pair's score, variance and thresholds in place."""
+    def add_to(
+        self, vectors: Vectors, pairs: Pairs, score: Array, variance: Array, cuts: Array
+    ) -> None:
+        """Change each pair's score by these vectors, its variance and its thresholds in place."""
         new, drift = (self.users.arrays, self.items.arrays), (self.drift, self.last)
-        asked = pairs.user, pairs.item, pairs.time
+        asked = pairs.user, pairs.item, pairs.time, vectors.users, vectors.items
         _add(*asked, self.end, *new, self.both_new, self.cuts, *drift, score, variance, cuts)
 
 
@@ -57,6 +61,8 @@ def _add(
     users: Array,
     items: Array,
     times: Array,
+    user_vectors: Array,
+    item_vectors: Array,
     end: int,
     new_users: tuple[Array, Array, float],
     new_items: tuple[Array, Array, float],
@@ -72,10 +78,12 @@ def _add(
     item_is_new, from_new_item, item_variance = new_items
     for n in range(len(score)):
         user, item, time = users[n], items[n], times[n]
+        if time >= end and time > last[user] and not user_is_new[user]:
+            taste = score[n] - user_vectors[user, 0] - item_vectors[item, 0]
+            score[n] -= 0 if item_is_new[item] else _LOST_TASTE * taste
+            score[n] += np.exp((last[user] - time) / _FADING) * drift[user]
         if time // _PERIOD > last[user] // _PERIOD:  # beyond all of the user's own effects
             score[n] += _LASTING * drift[user]
-        if time >= end and time > last[user]:
-            score[n] += np.exp((last[user] - time) / _FADING) * drift[user]
         if time != NO_TIME and time < end:  # without a time, an unknown id counts as a newcomer
             continue
         if user_is_new[user]:

@@ -50,13 +50,13 @@ class State:
         """With the time effects and the outlook."""
         mean, variance = self.vectors.scores(pairs), self.uncertainty.variance(pairs)
         cuts = self._thresholds.take(pairs.user, axis=0, mode="clip")
+        if self.outlook:
+            self.outlook.add_to(self.vectors, pairs, mean, variance, cuts)
         if self.times and np.count_nonzero(pairs.time != NO_TIME):
             for effect in self.times:
                 effect.add_to(pairs, mean, variance)
         else:
             variance += self._variance_of_times
-        if self.outlook:
-            self.outlook.add_to(pairs, mean, variance, cuts)
         if self.spread != 1:
             mean *= self.spread
             variance *= self.spread**2
