@@ -55,6 +55,11 @@ class Tags:
         labels = Ids(sorted(set(joined)))
         return labels.locate(joined), labels.labels
 
+    @property
+    def are_words(self) -> Array:
+        """A mask of the names that stand for one word of prose, such as `description:dragon`."""
+        return np.array([":" in name and "=" not in name for name in self.names], bool)
+
     def padded(self, extra: int) -> "Tags":
         """With this many more rows, which have no labels."""
         start = np.pad(self.rows.start, (0, extra), "edge")

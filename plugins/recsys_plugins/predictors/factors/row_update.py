@@ -35,13 +35,13 @@ def update_rows(
     """
     cost = side.start + 20 * np.arange(len(side.start))
     layout, prior = (side.start, side.other), (prior_mean, prior_precision)
-    draw = noise, np.float32(precision), np.float32(overshoot)
+    draw = np.float32(precision), np.float32(overshoot)
 
     def update(first: int, stop: int) -> None:
         room = int(np.diff(side.start[first : stop + 1]).max()) + _UNROLLED + LINE + _AHEAD
         columns, errors = (np.empty(n * room, np.float32) for n in (vectors.shape[1], 1))
         scratch = columns, errors, np.empty(room, np.int64)
-        _update(first, stop, *layout, vectors, others, own, *prior, *draw, scratch)
+        _update(first, stop, *layout, vectors, others, own, *prior, noise, *draw, scratch)
 
     # Reordering all residuals at once follows one run for each item, and so stays in the cache.
     own = residual if side.place is None else np.empty_like(residual)

@@ -67,11 +67,15 @@ def _tags(tags: Tags) -> sparse.csr_array:
 
 
 def _by_column(features: Tags) -> Iterator[sparse.csr_array]:
-    """An author says more than a publisher, so each column has a precision of its own."""
-    columns = np.array([name.partition("=")[0].partition(":")[0] for name in features.names])
+    """An author says more than a publisher, so each column has a precision of its own.
+
+    Prose is left out: its many words would cost more than the ratings do.
+    """
+    columns = np.array([name.partition("=")[0] for name in features.names])[~features.are_words]
+    marks = _tags(features)[:, ~features.are_words]
     names, counts = np.unique(columns, return_counts=True)
     columns[np.isin(columns, names[counts <= 2])] = ""  # too few to learn a precision from
-    return (_shared(_tags(features)[:, columns == name]) for name in np.unique(columns))
+    return (_shared(marks[:, columns == name]) for name in np.unique(columns))
 
 
 def _shared(marks: sparse.csr_array) -> sparse.csr_array:
