@@ -36,9 +36,8 @@ class Scale:
 
     def clip(self, ratings: Array) -> Array:
         """Ratings beyond either end are moved to it."""
-        clipped: Array = np.minimum(
-            np.maximum(ratings, self.low), self.high
-        )  # np.clip starts slowly
+        # `np.clip` is slow to start, which shows for one rating.
+        clipped: Array = np.minimum(np.maximum(ratings, self.low), self.high)
         return clipped
 
     def level(self, ratings: Array) -> Array:
