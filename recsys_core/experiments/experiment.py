@@ -151,7 +151,7 @@ class _Resources(FitResources):
         self, predictor: Predictor, train: Dataset, fit: Callable[[], FittedModel]
     ) -> FittedModel:
         experiment, cache = self.experiment, self.experiment.workspace.cache
-        if train is not experiment.split(self.fold).train.per_pair:
+        if not self._is_whole(train):
             return fit()
         key = experiment.key(self.fold, predictor)
         # Without a lock: the outer fit holds one of the same kind.
@@ -163,6 +163,10 @@ class _Resources(FitResources):
             experiment.shared.offer(model)
         return model
 
+    def _is_whole(self, train: Dataset) -> bool:
+        """Only a fit to the whole training part has a key, and not one to a fold of it."""
+        return train is self.experiment.split(self.fold).train.per_pair
+
     def timed(self, fit: Callable[[], FittedModel]) -> FittedModel:
         """The model, whose seconds include those of the members that it found fitted."""
         before, model = self.seconds_spared, fit()
@@ -170,7 +174,7 @@ class _Resources(FitResources):
 
     def checkpoint(self, predictor: Predictor, train: Dataset) -> Checkpoint:
         experiment = self.experiment
-        if train is not experiment.split(self.fold).train.per_pair:
+        if not self._is_whole(train):
             return Checkpoint()
         about = experiment.about(f"{predictor.spec}, unfinished")
         return _Cached(experiment.workspace.cache, experiment.key(self.fold, predictor), about)
