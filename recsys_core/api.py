@@ -9,8 +9,6 @@ from recsys_core.data.dataset import Dataset
 from recsys_core.evaluation.bands import check_breakdown
 from recsys_core.evaluation.comparison import compare
 from recsys_core.evaluation.tuning import Grid, sweep
-from recsys_core.experiments.downloads import movielens_name
-from recsys_core.experiments.options import Options
 from recsys_core.experiments.planning import plan
 from recsys_core.models.files import open_model
 from recsys_core.models.fitting import fit_model
@@ -21,6 +19,8 @@ from recsys_core.queries import frames
 from recsys_core.queries.model import Model
 from recsys_core.runtime.errors import RecsysError, unknown
 from recsys_core.runtime.feedback import log
+from recsys_core.sources.downloads import movielens_name
+from recsys_core.sources.options import Options
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -37,7 +37,7 @@ def load(data: Any = None, **options: Any) -> Dataset:
 
 def inspect(data: Any = None, **options: Any) -> "pd.DataFrame":
     """Each file's columns, with the role that each is given and why. A refusal is only logged."""
-    from recsys_core.experiments.inspection import column_uses  # it loads Arrow
+    from recsys_core.sources.inspection import column_uses  # it loads Arrow
 
     uses, refusal = column_uses(_uncached(data, options))
     if refusal:

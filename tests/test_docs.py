@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from recsys_core.experiments.sources import SAMPLE
+from recsys_core.sources.loading import SAMPLE
 from recsys_core.testing import generated_ratings
 from recsys_plugins.predictors.factors.bayes import Bayes
 

@@ -16,8 +16,8 @@ from recsys_core.runtime.machine import visible_cores
 from recsys_core.runtime.threads import set_threads, thread_count
 
 if TYPE_CHECKING:
-    from recsys_core.experiments.options import Options
-    from recsys_core.experiments.workspace import Workspace
+    from recsys_core.sources.options import Options
+    from recsys_core.sources.workspace import Workspace
 
 SETTINGS: dict[str, Any] = {"no_args_is_help": True, "rich_markup_mode": None}
 app = typer.Typer(
@@ -123,7 +123,7 @@ def command(
 
 def options_of(given: dict[str, Any]) -> "tuple[Options, Workspace]":
     """The shared options as the core takes them, with the plugins and the cache that they name."""
-    from recsys_core.experiments.options import Options
-    from recsys_core.experiments.workspace import Workspace
+    from recsys_core.sources.options import Options
+    from recsys_core.sources.workspace import Workspace
 
     return (options := Options(**given)), Workspace.of(options)

@@ -22,7 +22,7 @@ Title = Annotated[str, typer.Argument(help="A title as you would type it, or an 
 @command(READING, SETUP)
 def inspect(given: dict[str, Any], as_json: Json = False) -> None:
     """Print each file's columns, the role that each is given, and why."""
-    from recsys_core.experiments.inspection import column_uses
+    from recsys_core.sources.inspection import column_uses
 
     uses, refusal = column_uses(options_of(given)[0])
     output.print_rows(list(map(vars, uses)), as_json=as_json)

@@ -158,10 +158,10 @@ def predict(
     as_json: Json = False,
 ) -> None:
     """Print a table of pairs as CSV, with a prediction column."""
-    from recsys_core.experiments.inputs import input_files
     from recsys_core.experiments.planning import model_for
     from recsys_core.queries.predicting import PredictionColumns
     from recsys_core.running.batch import PairsTable
+    from recsys_core.sources.inputs import input_files
 
     wanted = PredictionColumns(probabilities, interval)
     options, workspace = options_of(given)

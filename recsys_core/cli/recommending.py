@@ -53,12 +53,12 @@ def recommend(
 ) -> None:
     """Print the best items that someone has not met."""
     from recsys_core.experiments.cluster import task_map
-    from recsys_core.experiments.inputs import input_files
-    from recsys_core.experiments.options import Options
     from recsys_core.experiments.planning import model_for
-    from recsys_core.experiments.sources import data_source
     from recsys_core.queries import filters, recommending
     from recsys_core.queries.spelling import rows_of
+    from recsys_core.sources.inputs import input_files
+    from recsys_core.sources.loading import data_source
+    from recsys_core.sources.options import Options
 
     history = _history(seen, more_seen)
     someone = bool(user) + bool(rate) + bool(rated) or bool(history)
@@ -76,7 +76,7 @@ def recommend(
     model = model_for("recommend", options, workspace)
 
     def ids(path: Path | None) -> list[str] | None:
-        from recsys_core.experiments.id_lists import read_ids
+        from recsys_core.sources.id_lists import read_ids
 
         return read_ids(path, model.catalog.items, workspace) if path else None
 

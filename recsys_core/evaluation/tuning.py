@@ -12,10 +12,10 @@ from recsys_core.evaluation.outcomes import outcomes
 from recsys_core.evaluation.scoring import needs_of
 from recsys_core.experiments.experiment import Experiment
 from recsys_core.experiments.rules import default_rule
-from recsys_core.experiments.sources import InMemory
 from recsys_core.plugins import specs
 from recsys_core.plugins.contracts import Evaluator, Predictor
 from recsys_core.runtime.errors import Option, RecsysError, quoted
+from recsys_core.sources.loading import InMemory
 
 MOST_POINTS = 10_000
 Grid = Mapping[str, Any] | Sequence[str] | str

@@ -14,8 +14,6 @@ from recsys_core.data.splits import Split, without_rare
 from recsys_core.experiments.answers import Answers
 from recsys_core.experiments.cluster import task_map
 from recsys_core.experiments.sharing import SharedFits
-from recsys_core.experiments.sources import DataSource, InMemory, OnDisk
-from recsys_core.experiments.workspace import Workspace
 from recsys_core.models.checkpoints import Checkpoint
 from recsys_core.models.fitted import FittedModel
 from recsys_core.models.fitting import FitResources, fit_model
@@ -23,6 +21,8 @@ from recsys_core.plugins import defaults
 from recsys_core.plugins.base import Plugin
 from recsys_core.plugins.contracts import Predictor
 from recsys_core.runtime.errors import RecsysError
+from recsys_core.sources.loading import DataSource, InMemory, OnDisk
+from recsys_core.sources.workspace import Workspace
 
 T = TypeVar("T")
 R = TypeVar("R")

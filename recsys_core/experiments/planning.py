@@ -9,9 +9,6 @@ from recsys_core.data.dataset import Dataset
 from recsys_core.data.holdouts import ByPairs, ByRule, Holdout
 from recsys_core.data.scale import Scale
 from recsys_core.experiments.experiment import Experiment
-from recsys_core.experiments.options import Options
-from recsys_core.experiments.sources import OnDisk, data_source, frame_table, table_digest
-from recsys_core.experiments.workspace import Workspace
 from recsys_core.models.files import open_model
 from recsys_core.models.fitted import FittedModel, check_gives_ratings
 from recsys_core.models.fitting import fit_ranker
@@ -20,6 +17,9 @@ from recsys_core.plugins.contracts import Predictor
 from recsys_core.queries.model import Model
 from recsys_core.runtime.errors import Option, RecsysError
 from recsys_core.runtime.feedback import log
+from recsys_core.sources.loading import OnDisk, data_source, frame_table, table_digest
+from recsys_core.sources.options import Options
+from recsys_core.sources.workspace import Workspace
 
 _ONLY_FOR_FITTING = (
     "data", "predictor", "split", "keep_known", "min_item_ratings", "min_user_ratings", "items",

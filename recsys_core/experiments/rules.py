@@ -8,10 +8,10 @@ from recsys_core.cache.store import Cache
 from recsys_core.data.arrays import NO_TIME
 from recsys_core.data.dataset import Dataset
 from recsys_core.data.splits import Split
-from recsys_core.experiments.sources import DataSource, OnDisk
 from recsys_core.plugins import defaults
 from recsys_core.runtime.errors import Option
 from recsys_core.runtime.feedback import log
+from recsys_core.sources.loading import DataSource, OnDisk
 
 
 def default_rule(data: Dataset) -> str:

@@ -10,15 +10,15 @@ from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
-from recsys_core.experiments.downloads import movielens_name
-from recsys_core.experiments.options import Options
-from recsys_core.experiments.workspace import Workspace
 from recsys_core.running.comparing import differences, expected_text, is_output, output_lines
 from recsys_core.running.probes import read_probe
 from recsys_core.running.probing import start_run
 from recsys_core.running.runner import nonempty
 from recsys_core.runtime.atomic import check_target, replacing
 from recsys_core.runtime.errors import Option, RecsysError, unknown
+from recsys_core.sources.downloads import movielens_name
+from recsys_core.sources.options import Options
+from recsys_core.sources.workspace import Workspace
 from recsys_core.tables.text import Text
 
 SHOWN = 5

@@ -5,14 +5,14 @@ from collections.abc import Iterable, Iterator
 from recsys_core.cache.digests import value_digest
 from recsys_core.data.holdouts import ByPairs, Holdout
 from recsys_core.experiments.answers import Answers
-from recsys_core.experiments.options import Options
 from recsys_core.experiments.planning import named_holdout, plan_fit, saved_model
-from recsys_core.experiments.workspace import Workspace
 from recsys_core.models.fitted import check_gives_ratings
 from recsys_core.running.probes import Probe, probe_pairs
 from recsys_core.running.runner import Run
 from recsys_core.runtime.errors import Option, RecsysError
 from recsys_core.runtime.feedback import log
+from recsys_core.sources.options import Options
+from recsys_core.sources.workspace import Workspace
 
 MOST_DECIMALS = 9
 

@@ -15,8 +15,8 @@ from types import SimpleNamespace
 import pytest
 
 import recsys_core
-from recsys_core.experiments import downloads
-from recsys_core.experiments.sources import SAMPLE
+from recsys_core.sources import downloads
+from recsys_core.sources.loading import SAMPLE
 
 
 @pytest.mark.parametrize("kind", ["zip", "tar", "gztar"])

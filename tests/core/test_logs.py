@@ -13,8 +13,8 @@ from scipy import io, sparse
 
 import recsys_core
 from recsys_core import RecsysError
-from recsys_core.experiments.options import Options
 from recsys_core.experiments.planning import plan
+from recsys_core.sources.options import Options
 
 RANDOM, COUNT = np.random.RandomState(0), 400
 LOG = pd.DataFrame(

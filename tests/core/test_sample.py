@@ -3,8 +3,8 @@ from pathlib import Path
 import numpy as np
 
 import recsys_core
-from recsys_core.experiments.sources import SAMPLE
 from recsys_core.sample.generate import Shape, write
+from recsys_core.sources.loading import SAMPLE
 
 
 def test_the_generator_gives_the_bundled_sample():

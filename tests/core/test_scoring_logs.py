@@ -11,9 +11,9 @@ from bs4 import BeautifulSoup
 
 import recsys_core
 from recsys_core import NO_TIME, RecsysError
-from recsys_core.experiments.sources import OnDisk
 from recsys_core.plugins import defaults
 from recsys_core.plugins.named import NamedPlugins
+from recsys_core.sources.loading import OnDisk
 
 PLUGIN = """
 from dataclasses import replace

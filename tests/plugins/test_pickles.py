@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import recsys_core
-from recsys_core.experiments.sources import SAMPLE
+from recsys_core.sources.loading import SAMPLE
 
 SAMPLE_RATINGS = SAMPLE / "combined_data_1.txt"
 

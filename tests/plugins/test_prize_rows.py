@@ -9,7 +9,7 @@ import pytest
 
 import recsys_core
 from recsys_core import RecsysError
-from recsys_core.experiments.sources import SAMPLE
+from recsys_core.sources.loading import SAMPLE
 from recsys_plugins.readers.delimited import blocks, chunks
 from recsys_plugins.readers.delimited.prize_rows import prize_columns
 

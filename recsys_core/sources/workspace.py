@@ -7,11 +7,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from recsys_core.cache.store import Cache, cache_folder
-from recsys_core.experiments.options import Options
 from recsys_core.models.packing import Unpacker
 from recsys_core.plugins.finding import unzipped_text
 from recsys_core.plugins.registry import Registry
 from recsys_core.runtime.threads import cached_property
+from recsys_core.sources.options import Options
 from recsys_core.tables.unpacking import Unzip
 
 if TYPE_CHECKING:

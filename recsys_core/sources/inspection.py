@@ -1,9 +1,9 @@
 """What reading makes of each file and column, also where it ends in a refusal."""
 
 from recsys_core.data.notes import ColumnUse
-from recsys_core.experiments.options import Options
-from recsys_core.experiments.sources import data_source
-from recsys_core.experiments.workspace import Workspace
+from recsys_core.sources.loading import data_source
+from recsys_core.sources.options import Options
+from recsys_core.sources.workspace import Workspace
 from recsys_core.tables.roles.choice import UnclearColumns
 
 

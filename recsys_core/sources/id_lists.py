@@ -5,9 +5,9 @@ from contextlib import suppress
 from pathlib import Path
 
 from recsys_core.data.ids import Ids
-from recsys_core.experiments.options import Options
-from recsys_core.experiments.workspace import Workspace
 from recsys_core.runtime.errors import RecsysError
+from recsys_core.sources.options import Options
+from recsys_core.sources.workspace import Workspace
 from recsys_core.tables import names
 from recsys_core.tables.text import Text
 from recsys_core.tables.values import id_in_table

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from recsys_core.cache.digests import files_in
-from recsys_core.experiments import archives
-from recsys_core.experiments.options import Options
-from recsys_core.experiments.workspace import Workspace
 from recsys_core.plugins.finding import find_source
+from recsys_core.sources import archives
+from recsys_core.sources.options import Options
+from recsys_core.sources.workspace import Workspace
 
 
 def input_files(options: Options, workspace: Workspace, *more: Path | None) -> Iterator[Path]:

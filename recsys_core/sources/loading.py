@@ -11,14 +11,14 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from recsys_core.cache.digests import FileDigest, files_in, value_digest
 from recsys_core.cache.store import digest_of
 from recsys_core.data.dataset import Dataset
-from recsys_core.experiments import archives, downloads
-from recsys_core.experiments.options import Options
-from recsys_core.experiments.workspace import Workspace
 from recsys_core.plugins.finding import Found, find_source
 from recsys_core.runtime.errors import Option, RecsysError
 from recsys_core.runtime.feedback import log
 from recsys_core.runtime.scratch import scratch_folder
 from recsys_core.runtime.threads import cached_property
+from recsys_core.sources import archives, downloads
+from recsys_core.sources.options import Options
+from recsys_core.sources.workspace import Workspace
 from recsys_core.tables.options import Source
 
 if TYPE_CHECKING:
