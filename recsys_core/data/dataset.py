@@ -39,6 +39,11 @@ class Pairs:
     def __getitem__(self, rows: Array | slice) -> "Pairs":
         return Pairs(self.user[rows], self.item[rows], self.time[rows])
 
+    def followed_by(self, other: "Pairs") -> "Pairs":
+        """These pairs, and then the other's."""
+        columns = zip(vars(self).values(), vars(other).values(), strict=True)
+        return Pairs(*map(np.concatenate, columns))
+
     @property
     def year(self) -> Array:
         """The year of each time, or NaN."""
@@ -77,6 +82,8 @@ class Dataset:
     """In a log's `per_pair` form: the dated events before each pair's latest."""
     side_catalog: Catalog | None = None
     """If the rows themselves describe their ids: the catalogue that side tables alone give."""
+    read_as: dict[str, str] = field(default_factory=dict)
+    """The options `columns` and `dates`, if they were given. Later rows are read likewise."""
 
     @classmethod
     def of_pairs(cls, pairs: Pairs, catalog: Catalog) -> "Dataset":
@@ -183,14 +190,17 @@ class Dataset:
 
     @cached_property
     def _history(self) -> History:
-        unrated = time = None
+        unrated = time = earlier = None
         if len(seen := self.unrated):
             counts, marks = totals(seen.user, self.n_users), np.ones(len(seen), np.float32)
             unrated = Rows.group(seen.user, seen.item, marks, counts)
         if self.has_times:
             time, order = self.pairs.time, self._user_order
             time = time if order is None else time[order]
-        return History(self.by_user, unrated, time)
+        if len(before := self.earlier):
+            counts = totals(before.user, self.n_users)
+            earlier = Rows.group(before.user, before.item, before.time, counts)
+        return History(self.by_user, unrated, time, earlier)
 
     @cached_property
     def interest(self) -> Interest:

@@ -78,6 +78,16 @@ class History:
     """The items that each has seen without rating them, if there are any."""
     time: Array | None = None
     """Beside each entry of `rated`, if there are times."""
+    earlier: Rows | None = None
+    """In a log: the dated events before each pair's latest, with their times as the values."""
+    lost_times: bool = False
+    """Whether it is from a file of version 1, which kept no times even if the data had them."""
+
+    def take(self, users: Array) -> "History":
+        """A copy of these users' rows."""
+        unrated, earlier = (own and own.take(users) for own in (self.unrated, self.earlier))
+        time = None if self.time is None else self.time[self.rated.positions(users)[1]]
+        return History(self.rated.take(users), unrated, time, earlier)
 
     def of_users(self, users: Array, interest: Interest) -> Histories:
         """These users' rows, with all that they have met barred."""

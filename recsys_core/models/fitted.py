@@ -1,7 +1,7 @@
 """A fitted predictor, with all that the core does around any predictor. It works by index."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, field, fields, replace
 from functools import partial
 from typing import Any, Self
 
@@ -9,7 +9,7 @@ import numpy as np
 
 from recsys_core.data.arrays import Array, find, pair_keys, spans, stable_order
 from recsys_core.data.catalog import Catalog
-from recsys_core.data.dataset import Pairs
+from recsys_core.data.dataset import NO_PAIRS, Dataset, Pairs
 from recsys_core.data.features import described_items
 from recsys_core.data.histories import Histories, History
 from recsys_core.data.interest import Interest
@@ -60,18 +60,24 @@ class FittedModel:
     """For a predictor of ratings: a way to its `ranker` that is quicker than fitting one."""
     ranker: "FittedModel | None" = None
     """For a predictor of ratings, once it has been asked for lists: what proposes their items."""
+    read_as: dict[str, str] = field(default_factory=dict)
+    """The options `columns` and `dates` of its training data, as they will be of new rows."""
+    is_anonymous: bool = False
+    """Whether all that it knew of users has been removed. Its history is then empty."""
+    sketches: Array | None = None
+    """Only if it is anonymous: the `variety.sketches` of the history that it had."""
 
     @classmethod
     def of(cls, model: "FittedModel") -> Self:
         """The same model as this class, on the same arrays."""
-        return cls(*(getattr(model, field.name) for field in fields(model)))
+        return cls(*(getattr(model, own.name) for own in fields(model)))
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({self.predictor.spec!r})"
 
     def __getstate__(self) -> dict[str, Any]:
         """A pickle holds the history itself, as the way to it is a file or a cache."""
-        state = {field.name: getattr(self, field.name) for field in fields(self)}
+        state = {own.name: getattr(self, own.name) for own in fields(self)}
         history = self.load_history and partial(replace, self.history)
         return state | {"load_history": history, "load_ranker": None}
 
@@ -83,6 +89,29 @@ class FittedModel:
                 f"this model holds no ratings. Use {Option('data')}, or a .npz model."
             )
         return self.load_history()
+
+    def training_data(self, user: int | None = None) -> Dataset:
+        """The training data in its `per_pair` form, from the history; or one user's part of it."""
+        history, first = self.history, user or 0
+        if user is not None:
+            history = history.take(np.array([user]))
+        rated, unrated, earlier = history.rated, history.unrated, history.earlier
+        return Dataset(
+            rated.row + np.int32(first),
+            rated.index,
+            rated.value,
+            history.time,
+            self.catalog,
+            unrated=Pairs.of(unrated.row + first, unrated.index) if unrated else NO_PAIRS,
+            earlier=Pairs.of(earlier.row + first, earlier.index, earlier.value)
+            if earlier
+            else NO_PAIRS,
+            codes=list(self.codes),
+            parent_scale=self.scale,
+            is_log=self.is_log,
+            has_weights=self.is_log,
+            read_as=self.read_as,
+        )
 
     def summary(self) -> dict[str, float | str]:
         """What was fitted: the spec, the counts, the scale, and what the predictor adds."""

@@ -92,6 +92,7 @@ def fit_model(
         is_log=train.is_log,
         popularity=wanted,
         load_history=train.history,
+        read_as=train.read_as,
     )
 
 
@@ -116,8 +117,4 @@ def ranker_of(model: FittedModel) -> FittedModel:
 
 def fit_ranker(model: FittedModel) -> FittedModel:
     """The default ranker, from what a model keeps of its training data."""
-    rated, time = model.history.rated, model.history.time
-    train = Dataset(
-        rated.row, rated.index, rated.value, time, model.catalog, parent_scale=model.scale
-    )
-    return fit_model(Registry().predictors.make(defaults.RANKER), train)
+    return fit_model(Registry().predictors.make(defaults.RANKER), model.training_data())

@@ -11,7 +11,7 @@ def _from_version_1(manifest: Manifest) -> None:
     for model in list(_models(manifest["parts"])):
         model.update(model.pop("basis")["fields"])
     if rated := manifest["parts"].get("history"):
-        manifest["parts"]["history"] = {"fields": {"rated": rated}}
+        manifest["parts"]["history"] = {"fields": {"rated": rated, "lost_times": True}}
 
 
 def _from_version_2(manifest: Manifest) -> None:
@@ -21,7 +21,11 @@ def _from_version_2(manifest: Manifest) -> None:
         model["interest"] = {"fields": {"low": scale["low"], "high": scale["high"]}}
 
 
-_STEPS: list[Callable[[Manifest], None]] = [_from_version_1, _from_version_2]
+def _from_version_3(manifest: Manifest) -> None:
+    """Version 4 only adds fields that have defaults, for updates and for anonymous models."""
+
+
+_STEPS: list[Callable[[Manifest], None]] = [_from_version_1, _from_version_2, _from_version_3]
 VERSION = len(_STEPS) + 1
 """Of the container. Each predictor's state has a version of its own."""
 

@@ -54,7 +54,9 @@ def table_ratings(table: Table, options: ReadOptions, beside: Sequence[sides.Sid
     if any(column.use.role for column in of_rows):
         data = replace(data, side_catalog=build_catalog(catalog.users, catalog.items, copies))
     notes = summary.with_sides(data.notes, own_uses, beside, read.items)
-    return replace(data, catalog=catalog, notes=replace(notes, columns=all_uses))
+    given = {"columns": options.columns, "dates": options.dates}
+    read_as = {name: value for name, value in given.items() if value}
+    return replace(data, catalog=catalog, notes=replace(notes, columns=all_uses), read_as=read_as)
 
 
 def table_pairs(table: Table, options: ReadOptions) -> Dataset:
