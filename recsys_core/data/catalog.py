@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import repeat
 
 import numpy as np
@@ -65,15 +65,29 @@ class Tags:
         start = np.pad(self.rows.start, (0, extra), "edge")
         return Tags(self.names, Rows(start, self.rows.index, self.rows.value))
 
-    def mixed(self, other: "Tags | None", keep: Array) -> "Tags":
-        """These labels on the rows in a mask, and the other's on the rest. Unused names go."""
-        sources = [(self, keep), (other, ~keep)] if other else [(self, keep)]
+    def take(self, rows: Array) -> "Tags":
+        """The labels on these rows. Unused names go."""
+        return Tags(self.names, self.rows.take(rows)).mixed(None, np.ones(len(rows), bool))
+
+    def equals(self, other: "Tags") -> bool:
+        """Whether each row has the same labels in both."""
+        same_rows = map(np.array_equal, self.rows.arrays, other.rows.arrays)
+        return self.names == other.names and all(same_rows)
+
+    def mixed(self, other: "Tags | None", keep: Array, theirs: Array | None = None) -> "Tags":
+        """These labels on the rows in a mask, and the other's on the rest, or on a mask of `theirs`.
+
+        Unused names go.
+        """
+        sources = [(self, keep)]
+        sources += [(other, ~keep if theirs is None else theirs)] if other else []
         names = Ids(sorted({name for tags, _ in sources for name in tags.names}))
         entries = []
         for tags, wanted in sources:
             row, label = tags.rows.row, names.locate(tags.names)[tags.rows.index]
             entries.append(pair_keys(row, label)[wanted[row]])
         keys = np.sort(np.concatenate(entries))
+        keys = keys[np.diff(keys, prepend=-1) > 0]
         used, index = np.unique(keys.astype(np.int32), return_inverse=True)
         start = starts(np.bincount(keys >> 32, minlength=len(keep)))
         rows = Rows(start, index.astype(np.int32), np.ones(len(keys), np.float32))
@@ -130,6 +144,48 @@ class Catalog:
             attributes=self.attributes.padded(users.unknown - self.users.unknown),
             features=self.features and self.features.padded(new),
         )
+
+    def about(self, users: Ids, items: Ids) -> "Catalog":
+        """What this catalogue says of these ids, and of no others."""
+        user, item = (
+            np.append(own.locate(wanted.labels), own.unknown)
+            for own, wanted in ((self.users, users), (self.items, items))
+        )
+        features = self.features and self.features.take(item)
+        return Catalog(
+            users,
+            items,
+            titles=list(map(self.titles.__getitem__, item.tolist())),
+            years=self.years[item],
+            genres=self.genres.take(item),
+            attributes=self.attributes.take(user),
+            features=features if features and features.names else None,
+        )
+
+    def updated(self, other: "Catalog") -> "Catalog":
+        """With the other's new ids after its own, or this very one if the other says nothing new.
+
+        A title, a year, genres or attributes that the other gives replace these. Features add up.
+        """
+        old = self.extended(other)
+        new, everywhere = other.about(old.users, old.items), np.ones(len(old.titles), bool)
+        features = old.features or new.features
+        if old.features and new.features:
+            features = old.features.mixed(new.features, everywhere, everywhere)
+        result = replace(
+            old,
+            titles=[theirs or own for own, theirs in zip(old.titles, new.titles, strict=True)],
+            years=np.where(np.isnan(new.years), old.years, new.years),
+            genres=old.genres.mixed(new.genres, new.genres.rows.counts == 0),
+            attributes=old.attributes.mixed(new.attributes, new.attributes.rows.counts == 0),
+            features=features,
+        )
+        return self if result._says_the_same(self) else result
+
+    def _says_the_same(self, other: "Catalog") -> bool:
+        tags = [[own.genres, own.attributes, own.features or own.genres] for own in (self, other)]
+        same_years = np.array_equal(self.years, other.years, equal_nan=True)
+        return self.titles == other.titles and same_years and all(map(Tags.equals, *tags))
 
     def mixed(self, other: "Catalog", users: Array, items: Array) -> "Catalog":
         """What this one says of the users and items in the masks, and the other of the rest."""
