@@ -1,7 +1,6 @@
 """The Python API. It mirrors the commands, and `options` are theirs with underscores."""
 
 from collections.abc import Sequence
-from dataclasses import fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -17,29 +16,27 @@ from recsys_core.plugins.contracts import Evaluator, Predictor
 from recsys_core.plugins.registry import Registry
 from recsys_core.queries import frames
 from recsys_core.queries.model import Model
-from recsys_core.runtime.errors import RecsysError, unknown
+from recsys_core.runtime.errors import RecsysError
 from recsys_core.runtime.feedback import log
-from recsys_core.sources.downloads import movielens_name
+from recsys_core.sources.loading import uncached
 from recsys_core.sources.options import Options
 
 if TYPE_CHECKING:
     import pandas as pd
-
-_OPTIONS = {field.name for field in fields(Options)} - {"data", "predictor", "model"}
 
 
 def load(data: Any = None, **options: Any) -> Dataset:
     """Ratings from a path, a MovieLens name, a frame or a sparse matrix; or else the sample."""
     if options.keys() & {"holdout", "split", "seed", "keep_known"}:
         raise RecsysError("load holds nothing out. Use train, test = recsys_core.split(...).")
-    return plan(_uncached(data, options)).split().train
+    return plan(uncached(data, options)).split().train
 
 
 def inspect(data: Any = None, **options: Any) -> "pd.DataFrame":
     """Each file's columns, with the role that each is given and why. A refusal is only logged."""
     from recsys_core.sources.inspection import column_uses  # it loads Arrow
 
-    uses, refusal = column_uses(_uncached(data, options))
+    uses, refusal = column_uses(uncached(data, options))
     if refusal:
         log.warning("%s", refusal)
     return frames.of_rows(uses, columns=["file", "column", "role", "reason"])
@@ -47,20 +44,8 @@ def inspect(data: Any = None, **options: Any) -> "pd.DataFrame":
 
 def split(data: Any, split: str | None = None, **options: Any) -> tuple[Dataset, Dataset]:
     """The training and the test ratings, by a rule such as `time:0.1` or by `holdout=`."""
-    parts = plan(_uncached(data, options | {"split": split}), by_rule=True).split()
+    parts = plan(uncached(data, options | {"split": split}), by_rule=True).split()
     return parts.train, parts.test
-
-
-def _uncached(data: Any, options: dict[str, Any]) -> Options:
-    """Reading is quick, so it uses the cache only if given one, or to keep a download."""
-    named = isinstance(data, str) and movielens_name(data)
-    return _checked(data, {"cache": bool(named or options.get("cache_dir")), **options})
-
-
-def _checked(data: Any, options: dict[str, Any]) -> Options:
-    for name in options.keys() - _OPTIONS:
-        raise unknown("option", name, _OPTIONS)
-    return Options(data, **options)
 
 
 def fit(
@@ -97,7 +82,7 @@ def evaluate(
     `by` adds rows for bands of the users' `"history"`, or of the items' `"popularity"`.
     """
     check_breakdown(by)
-    experiment = plan(_checked(data, options), by_rule=True)
+    experiment = plan(Options.of_keywords(data, options), by_rule=True)
     predictors = [predictors] if isinstance(predictors, str | Predictor) else predictors
     metrics = [metrics] if isinstance(metrics, str | Evaluator) else metrics
     return frames.of_rows(compare(experiment, predictors, metrics, cluster, by))
@@ -114,7 +99,7 @@ def tune(
     **options: Any,
 ) -> "pd.DataFrame":
     """The validation curve over a grid. The row marked `best` has the test score and the spec."""
-    experiment = plan(_checked(data, options), by_rule=True)
+    experiment = plan(Options.of_keywords(data, options), by_rule=True)
     return frames.of_rows(sweep(experiment, predictor, grid, metric, validation, cluster))
 
 
@@ -129,5 +114,10 @@ def report(
     """Write one self-contained HTML page on the data and on how well models predict it."""
     from recsys_core.reporting.page import write_report  # it loads matplotlib
 
-    write_report(plan(_checked(data, options), by_rule=True), predictors, Path(output), force=force)
+    write_report(
+        plan(Options.of_keywords(data, options), by_rule=True),
+        predictors,
+        Path(output),
+        force=force,
+    )
     return Path(output)

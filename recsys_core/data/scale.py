@@ -40,6 +40,13 @@ class Scale:
         clipped: Array = np.minimum(np.maximum(ratings, self.low), self.high)
         return clipped
 
+    @property
+    def reach(self) -> tuple[float, float]:
+        """The ends for a later rating. Few ratings find the very ends of a continuous scale."""
+        margin = 0 if self.levels else (self.high - self.low) / 10
+        rounding = 1e-6 * max(abs(self.low), abs(self.high))  # the ends were kept as float32
+        return self.low - margin - rounding, self.high + margin + rounding
+
     def level(self, ratings: Array) -> Array:
         """The index in `levels` of the nearest step. Halfway goes up."""
         levels = np.array(self.levels)

@@ -1,7 +1,7 @@
 """Where ratings come from: files, an archive, a MovieLens name, or memory."""
 
 import weakref
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
@@ -156,6 +156,14 @@ class OnDisk:
 
 DataSource = InMemory | OnDisk
 """Either has a `name` for messages, a `key` for the cache, and `load`."""
+
+
+def uncached(data: Any, keywords: Mapping[str, Any]) -> Options:
+    """Options for one reading, which uses the cache only if given one, or to keep a download."""
+    named = isinstance(data, str) and downloads.movielens_name(data)
+    return Options.of_keywords(
+        data, {"cache": bool(named or keywords.get("cache_dir")), **keywords}
+    )
 
 
 def data_source(options: Options, workspace: Workspace) -> DataSource:

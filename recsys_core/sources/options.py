@@ -1,11 +1,12 @@
 """The options that commands and API calls share, as plain values."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any
 
-from recsys_core.tables.options import ReadOptions
+from recsys_core.runtime.errors import unknown
+from recsys_core.tables.options import Precedent, ReadOptions
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,16 @@ class Options:
     plugins: Sequence[str | Path] = ()
     cache_dir: str | Path | None = None
     cache: bool = True
+    precedent: Precedent | None = None
+    """No user gives this. An update takes it from its model."""
+
+    @classmethod
+    def of_keywords(cls, data: Any, keywords: Mapping[str, Any]) -> "Options":
+        """From an API call, whose keywords are checked."""
+        known = {own.name for own in fields(cls)} - {"data", "predictor", "model", "precedent"}
+        for name in keywords.keys() - known:
+            raise unknown("option", name, known)
+        return cls(data, **keywords)
 
     @property
     def read_options(self) -> ReadOptions:
@@ -47,7 +58,7 @@ class Options:
             columns = [f"{role}={header}" for role, header in columns.items()]
         lists = _joined(self.missing, ","), _joined(self.scale, ":"), _joined(self.features, ",")
         plain = self.dates, self.separator, self.encoding, self.rows
-        return ReadOptions(_joined(columns, ","), *plain, *lists)
+        return ReadOptions(_joined(columns, ","), *plain, *lists, precedent=self.precedent)
 
 
 def _joined(value: Any, separator: str) -> str | None:

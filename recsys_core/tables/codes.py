@@ -1,5 +1,6 @@
 """Numbers among the ratings that are none: codes for "not rated", and stray typos."""
 
+from collections.abc import Iterable
 from itertools import product
 
 import numpy as np
@@ -7,6 +8,7 @@ import numpy as np
 from recsys_core.data.arrays import Array, map_spans
 from recsys_core.data.scale import MOST_LEVELS, as_written, even_steps
 from recsys_core.runtime.errors import BadValue, Option
+from recsys_core.tables.options import ReadOptions
 
 _SAMPLE = 200_000
 _DWARFS = 4
@@ -59,13 +61,28 @@ def check_strays(counts: dict[float, int], bounds: list[float], *, repeated: boo
         strays = [level for level in _strays(counts) if repeated or counts[level] == 1]
         scale = [level for level in counts if level not in strays]
     for stray in strays:
-        wider = f"{min(scale[0], stray):g}:{max(scale[-1], stray):g}"
-        raise BadValue(
-            f"the rating {stray:g} is off the others' scale of {scale[0]:g} to {scale[-1]:g}. "
-            f'Correct it, or give {Option("missing", f"{stray:g}")} if it means "not rated", '
-            f"or admit it with {Option('scale', wider)}.",
-            repr(stray),
-        )
+        raise _off_scale(stray, "the others'", scale[0], scale[-1])
+
+
+def by_precedent(levels: Iterable[float], options: ReadOptions) -> list[float]:
+    """The codes among a model's new ratings: its own, and any given. A stray rating is refused."""
+    assert options.precedent is not None
+    scale, codes = options.precedent.scale, {*options.precedent.codes, *(options.codes or ())}
+    low, high = options.bounds or scale.reach
+    for level in levels:
+        if not (low <= level <= high or level in codes):
+            raise _off_scale(level, "the model's", *(options.bounds or (scale.low, scale.high)))
+    return sorted(codes)
+
+
+def _off_scale(stray: float, whose: str, low: float, high: float) -> BadValue:
+    wider = f"{min(low, stray):g}:{max(high, stray):g}"
+    return BadValue(
+        f"the rating {stray:g} is off {whose} scale of {low:g} to {high:g}. "
+        f'Correct it, or give {Option("missing", f"{stray:g}")} if it means "not rated", '
+        f"or admit it with {Option('scale', wider)}.",
+        repr(stray),
+    )
 
 
 def _cut_off(counts: dict[float, int]) -> list[float]:

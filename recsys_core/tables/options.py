@@ -6,10 +6,21 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from recsys_core.data.scale import Scale
 from recsys_core.runtime.errors import Option, RecsysError, unknown
 from recsys_core.tables.values import number
 
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
+
+
+@dataclass(frozen=True)
+class Precedent:
+    """What a model's training data has settled for new rows, which are too few to be judged."""
+
+    is_log: bool
+    scale: Scale
+    codes: Sequence[float]
+    columns: str | None
 
 
 @dataclass(frozen=True)
@@ -37,6 +48,8 @@ class ReadOptions:
     """Columns that describe users or items, whatever they hold, with commas between them."""
     side: bool = False
     """Whether the table describes items or users, and is not one of ratings or pairs."""
+    precedent: Precedent | None = None
+    """If the rows are for an update."""
 
     def __post_init__(self) -> None:
         for name, choices in (("dates", ["dmy", "mdy"]), ("rows", ["users", "items"])):

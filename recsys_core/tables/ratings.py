@@ -1,13 +1,15 @@
 """The step from a table of ratings or events, and its side tables, to a `Dataset`."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 
 import numpy as np
 
 from recsys_core.data.catalog import Catalog
-from recsys_core.data.dataset import Dataset, Pairs
+from recsys_core.data.dataset import NO_PAIRS, Dataset, Pairs
 from recsys_core.data.duplicates import without_duplicates
+from recsys_core.data.ids import Ids
 from recsys_core.data.notes import Notes
 from recsys_core.data.splits import still_unrated
 from recsys_core.runtime.errors import BadValue, Option, RecsysError, unknown
@@ -15,9 +17,9 @@ from recsys_core.tables import codes, columns, embedded, events, names, sides, s
 from recsys_core.tables.cataloguing import build_catalog
 from recsys_core.tables.gathering import Gathered, gather, place_of
 from recsys_core.tables.options import ReadOptions
-from recsys_core.tables.roles.assigning import assign, assign_data, carried_over
+from recsys_core.tables.roles.assigning import assign, assign_additions, assign_data, carried_over
 from recsys_core.tables.roles.choice import DATED, PAIR, UnclearColumns
-from recsys_core.tables.roles.fields import Roles, uses
+from recsys_core.tables.roles.fields import Field, Roles, uses
 from recsys_core.tables.table import Table
 
 
@@ -25,14 +27,22 @@ def table_ratings(table: Table, options: ReadOptions, beside: Sequence[sides.Sid
     """The ratings or the log, with titles and features from its own columns and side tables."""
     if table.probe:
         raise RecsysError(f"{table.name}: a probe, with no ratings. Name the training data.")
-    roles = assign_data(table, options.columns)
+    if not (precedent := options.precedent):
+        roles = assign_data(table, options.columns)
+    elif len(table.first_rows()[0].codes):
+        roles = assign_additions(table, options.columns, precedent)
+    else:  # a quiet day is no fault
+        nothing = Dataset.of_pairs(NO_PAIRS, Catalog.of(Ids([]), Ids([])))
+        return replace(nothing, is_log=precedent.is_log, notes=Notes("no rows"))
     features = [names.plain(name) for name in (options.features or "").split(",") if name]
     wanted, own_uses = embedded.candidates(table, roles, features), uses(table, roles)
     if "rating" in roles:
         read = gather(table, roles, options.dates, list(wanted))
-        counts = _counts(table, read)
-        data = _dataset(table, roles, read, counts, _not_rated(table, roles, counts, options))
-        data = replace(data, bounds=options.bounds)
+        assert read.rating is not None
+        counts = codes.count_levels(read.rating)
+        with _placed(table, roles["rating"]):
+            not_rated = _not_rated(table, roles, counts, options)
+        data = replace(_dataset(table, roles, read, counts, not_rated), bounds=options.bounds)
     elif options.scale:
         raise RecsysError(f"{table.name}: a log has no ratings. Leave out {Option('scale')}.")
     else:
@@ -81,17 +91,14 @@ def table_pairs(table: Table, options: ReadOptions) -> Dataset:
     return replace(pairs, notes=summary.of_pairs(table, roles, len(read.user)))
 
 
-def _counts(table: Table, read: Gathered) -> dict[float, int]:
-    assert read.rating is not None
-    if not (counts := codes.count_levels(read.rating)):
-        raise RecsysError(f"{table.name}: no row has a rating. Name a file that has some.")
-    return counts
-
-
 def _not_rated(
     table: Table, roles: Roles, counts: dict[float, int], options: ReadOptions
 ) -> list[float]:
-    """The codes for "not rated". A stray rating among the others is refused with its line."""
+    """The codes for "not rated". A stray rating among the others is refused."""
+    if options.precedent:
+        return codes.by_precedent(counts, options)
+    if not counts:
+        raise RecsysError(f"{table.name}: no row has a rating. Name a file that has some.")
     field, bounds = roles["rating"], options.bounds
     # An amount that was named as the rating has a long tail, which holds no codes and no typos.
     amount = bool(table.header and names.is_amount(table.header[field.columns[0]]))
@@ -103,14 +110,20 @@ def _not_rated(
         raise RecsysError(
             f'{table.name}: every rating means "not rated". Check {Option("missing")}.'
         )
+    if bounds or not amount:
+        codes.check_strays(left, bounds, repeated=options.codes is None)
+    return found
+
+
+@contextmanager
+def _placed(table: Table, field: Field) -> Iterator[None]:
+    """Give a stray rating its line."""
     try:
-        if bounds or not amount:
-            codes.check_strays(left, bounds, repeated=options.codes is None)
+        yield
     except BadValue as error:
         stray = np.float32(error.value)
         place = place_of(table, field, lambda column: columns.ratings(column) == stray)
         raise RecsysError(f"{place}: {error}") from error
-    return found
 
 
 def _dataset(

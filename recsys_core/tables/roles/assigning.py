@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from recsys_core.runtime.errors import Option, RecsysError, unknown
 from recsys_core.tables import names
+from recsys_core.tables.options import Precedent
 from recsys_core.tables.roles import ids, logs, positions, ratings, times, weights
 from recsys_core.tables.roles.choice import PAIR, RATED, Choice
 from recsys_core.tables.roles.evidence import Sample
@@ -19,7 +20,7 @@ def assign(table: Table, columns: str | None, needed: Sequence[str] = RATED) -> 
 def assign_data(table: Table, columns: str | None) -> Roles:
     """The roles of a table of ratings or, if there is no `rating` among them, of a log."""
     if asks_for_log(columns):
-        return _of_log(table, columns)
+        return assign_log(table, columns)
     choice = _chosen(table, columns, RATED)
     if "rating" in choice.found or not choice.found.keys() >= set(PAIR):
         return _complete(choice, RATED)
@@ -28,9 +29,24 @@ def assign_data(table: Table, columns: str | None) -> Roles:
     return choice.found
 
 
+def assign_log(table: Table, columns: str | None) -> Roles:
+    """The roles of a table as a log, whatever ratings it has."""
+    choice = _chosen(table, columns, PAIR)
+    _complete(choice, PAIR)
+    weights.take_named(choice)
+    return {role: field for role, field in choice.found.items() if role != "rating"}
+
+
 def assign_events(table: Table, columns: str | None) -> Roles:
     """The roles of a second file that goes with a log, under the log's `columns`."""
-    return _of_log(table, carried_over(columns, table))
+    return assign_log(table, carried_over(columns, table))
+
+
+def assign_additions(table: Table, columns: str | None, precedent: Precedent) -> Roles:
+    """The roles of new rows for a model: under its `columns`, unless others are given."""
+    if not columns and "user" not in table.roles:  # a format that fixes the roles needs none
+        columns = carried_over(precedent.columns, table)
+    return assign_log(table, columns) if precedent.is_log else assign(table, columns)
 
 
 def asks_for_log(columns: str | None) -> bool:
@@ -90,13 +106,6 @@ def _complete(choice: Choice, needed: Sequence[str]) -> Roles:
     if missing := [role for role in needed if role not in choice.found]:
         raise choice.lacking(missing)
     return choice.found
-
-
-def _of_log(table: Table, columns: str | None) -> Roles:
-    choice = _chosen(table, columns, PAIR)
-    _complete(choice, PAIR)
-    weights.take_named(choice)
-    return {role: field for role, field in choice.found.items() if role != "rating"}
 
 
 def _take_given(choice: Choice, word: str, name: str) -> None:
