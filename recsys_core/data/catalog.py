@@ -75,7 +75,7 @@ class Tags:
         return self.names == other.names and all(same_rows)
 
     def mixed(self, other: "Tags | None", keep: Array, theirs: Array | None = None) -> "Tags":
-        """These labels on the rows in a mask, and the other's on the rest, or on a mask of `theirs`.
+        """These labels on the rows in a mask, and the other's on the rest or on `theirs`.
 
         Unused names go.
         """

@@ -81,7 +81,7 @@ class History:
     earlier: Rows | None = None
     """In a log: the dated events before each pair's latest, with their times as the values."""
     lost_times: bool = False
-    """Whether it is from a file of version 1, which kept no times even if the data had them."""
+    """Whether it is from a file of version 1 or 2, which kept no times."""
 
     def take(self, users: Array) -> "History":
         """A copy of these users' rows."""

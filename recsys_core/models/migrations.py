@@ -11,11 +11,16 @@ def _from_version_1(manifest: Manifest) -> None:
     for model in list(_models(manifest["parts"])):
         model.update(model.pop("basis")["fields"])
     if rated := manifest["parts"].get("history"):
-        manifest["parts"]["history"] = {"fields": {"rated": rated, "lost_times": True}}
+        manifest["parts"]["history"] = {"fields": {"rated": rated}}
 
 
 def _from_version_2(manifest: Manifest) -> None:
-    """A model says how its values become interest. Until logs came, all were ratings."""
+    """A model says how its values become interest. Until logs came, all were ratings.
+
+    A history has times, if its data had them.
+    """
+    if history := manifest["parts"].get("history"):
+        history["fields"]["lost_times"] = True
     for model in list(_models(manifest["parts"])):
         scale = model["scale"]["fields"]
         model["interest"] = {"fields": {"low": scale["low"], "high": scale["high"]}}
