@@ -1,6 +1,6 @@
 """Fits that are needed twice, alone and as a member, where no cache can hold them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 from recsys_core.models.fitted import FittedModel
@@ -11,7 +11,7 @@ class SharedFits:
     """One fold's models in memory: only of those of these predictors that another one wraps."""
 
     def __init__(self, predictors: Sequence[Predictor] = ()) -> None:
-        members = [member for predictor in predictors for member in _members(predictor)]
+        members = [member for predictor in predictors for member in predictor.wrapped()]
         self._wanted = [own for own in predictors if any(_same(own, other) for other in members)]
         self._models: list[FittedModel] = []
 
@@ -29,16 +29,7 @@ class SharedFits:
         self._models.clear()
 
 
-def _members(predictor: Predictor) -> Iterator[Predictor]:
-    """The predictors in its options, at any depth."""
-    for _, value in predictor:
-        for member in value if isinstance(value, list | tuple) else [value]:
-            if isinstance(member, Predictor):
-                yield member
-                yield from _members(member)
-
-
 def _same(one: Predictor, other: Predictor) -> bool:
     """Classes count too, since one that is not registered may have any name."""
-    classes = [[type(own) for own in (top, *_members(top))] for top in (one, other)]
+    classes = [[type(own) for own in (top, *top.wrapped())] for top in (one, other)]
     return classes[0] == classes[1] and one.resolved() == other.resolved()

@@ -12,6 +12,7 @@ from recsys_core.models.baseline import Baseline
 from recsys_core.models.checkpoints import Checkpoint
 from recsys_core.models.fitted import FittedModel
 from recsys_core.plugins import defaults
+from recsys_core.plugins.abilities import Resumes
 from recsys_core.plugins.blame import calling
 from recsys_core.plugins.contracts import Predictor
 from recsys_core.plugins.registry import Registry
@@ -59,9 +60,15 @@ def check_fit(predictor: Predictor, train: Dataset) -> None:
 
 
 def fit_model(
-    predictor: Predictor, train: Dataset, resources: FitResources | None = None
+    predictor: Predictor,
+    train: Dataset,
+    resources: FitResources | None = None,
+    before: FittedModel | None = None,
 ) -> FittedModel:
-    """Fit a predictor. One that wraps others calls this for each, and they share its resources."""
+    """Fit a predictor, from its model `before` the data grew if that is given and it can resume.
+
+    One that wraps others calls this for each, and they share its resources.
+    """
     if resources is None and (inherited := _resources.get()):
         return inherited.member(predictor, train, partial(fit_model, predictor, train, inherited))
     check_fit(predictor, train := train.per_pair)
@@ -69,7 +76,10 @@ def fit_model(
     try:
         with calling(predictor):
             require_memory(predictor.memory(train), f"fitting {predictor.spec}")
-            state = predictor.fit(train)
+            if before and isinstance(predictor, Resumes) and predictor.knows_state_in("resume"):
+                state = predictor.resume(before, train)
+            else:
+                state = predictor.fit(train)
         checkpoint_of(predictor, train).remove()
     finally:
         _resources.reset(outer)

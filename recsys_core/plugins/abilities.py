@@ -4,13 +4,15 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import IO, TYPE_CHECKING, Any, Protocol, runtime_checkable
 
+from recsys_core.data.anonymiser import Anonymiser
 from recsys_core.data.arrays import Array
 from recsys_core.data.catalog import Catalog
-from recsys_core.data.dataset import Pairs
+from recsys_core.data.dataset import Dataset, Pairs
 from recsys_core.data.histories import Histories
 from recsys_core.tables.options import ReadOptions
 
 if TYPE_CHECKING:
+    from recsys_core.models.fitted import FittedModel
     from recsys_core.tables.table import Table
 
 
@@ -96,6 +98,25 @@ class Summarises(Protocol):
 
     def summary(self, state: Any) -> Mapping[str, float | str]:
         """What `recsys build` prints of the fit."""
+
+
+@runtime_checkable
+class Resumes(Protocol):
+    """Fits grown data more quickly by starting from an earlier fit."""
+
+    def resume(self, before: "FittedModel", train: Dataset) -> Any:
+        """The state for `train`, which is the data of `before` with some rows added or replaced.
+
+        Ids keep their indices and new ones follow, so the old unknown index may be a new id's.
+        """
+
+
+@runtime_checkable
+class Anonymises(Protocol):
+    """Can do without all that it knows of single users."""
+
+    def anonymous(self, state: Any, anonymiser: Anonymiser) -> Any:
+        """The state, with each array by user or by item put through the anonymiser."""
 
 
 @runtime_checkable

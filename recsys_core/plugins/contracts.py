@@ -1,6 +1,6 @@
 """What each kind of plugin promises. A plugin's fields are its options."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, get_args, get_origin
@@ -85,6 +85,20 @@ class Predictor(_Contract):
     def predicts_ratings(cls) -> bool:
         """Whether it has a `predict`. Even so, it gives no ratings once fitted to a log."""
         return cls.predict is not Predictor.predict
+
+    @classmethod
+    def knows_state_in(cls, method: str) -> bool:
+        """Whether it has this method from its own `fit`'s class on, and not from another's."""
+        owners = (vars(kind) for kind in cls.__mro__)
+        return method in next(own for own in owners if method in own or "fit" in own)
+
+    def wrapped(self) -> Iterator["Predictor"]:
+        """The predictors in its options, at any depth."""
+        for _, value in self:
+            for member in value if isinstance(value, list | tuple) else [value]:
+                if isinstance(member, Predictor):
+                    yield member
+                    yield from member.wrapped()
 
     def fit(self, train: Dataset) -> Any:
         """Return a dataclass of arrays, JSON values and child models. Annotate its type."""
