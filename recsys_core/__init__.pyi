@@ -6,6 +6,7 @@ from .api import load_model as load_model
 from .api import report as report
 from .api import split as split
 from .api import tune as tune
+from .data.anonymiser import Anonymiser as Anonymiser
 from .data.arrays import DAY as DAY
 from .data.arrays import NO_TIME as NO_TIME
 from .data.arrays import Array as Array
@@ -20,6 +21,8 @@ from .data.catalog import Item as Item
 from .data.catalog import Tags as Tags
 from .data.dataset import Dataset as Dataset
 from .data.dataset import Pairs as Pairs
+from .data.event_store import EventStore as EventStore
+from .data.event_store import is_event_store as is_event_store
 from .data.features import described_items as described_items
 from .data.features import item_features as item_features
 from .data.features import title_words as title_words
@@ -36,6 +39,7 @@ from .data.scale import Scale as Scale
 from .data.scale import as_written as as_written
 from .data.selection import keep_best as keep_best
 from .data.selection import partition as partition
+from .models.anonymity import anonymous_model as anonymous_model
 from .models.baseline import Baseline as Baseline
 from .models.checkpoints import Checkpoint as Checkpoint
 from .models.files import read_model as read_model

@@ -20,6 +20,15 @@ def print_rows(rows: Sequence[Row], *, as_json: bool) -> None:
         print_table(rows)
 
 
+def print_facts(facts: Row, *, as_json: bool) -> None:
+    """What was fitted: as JSON's one row, or a line for each fact."""
+    if as_json:
+        print_json([[facts]])
+        return
+    texts = {k: f"{v:.6g}" if isinstance(v, float) else cell(v) for k, v in facts.items()}
+    print_table([{"fitted": name, "value": text} for name, text in texts.items()])
+
+
 def print_table(rows: Sequence[Row]) -> None:
     """Aligned columns, without those that are empty. Nothing is cut short or read as markup."""
     from rich.console import Console

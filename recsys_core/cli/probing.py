@@ -111,35 +111,37 @@ def build(
     file: Annotated[
         Path | None, typer.Option("--output", "-o", help="Write a model file; ratings need -p.")
     ] = None,
+    anonymous: Annotated[
+        bool, typer.Option("--anonymous", help="Write no user's id, history or parameter.")
+    ] = False,
     force: Force = False,
     cluster: Cluster = None,
     as_json: Json = False,
 ) -> None:
     """Fill the caches, and print what was fitted."""
     from recsys_core.experiments.planning import plan_fit
+    from recsys_core.models import anonymity
     from recsys_core.models.files import check_model_target, save_model
 
     options, workspace = options_of(given)
     workspace.cluster = cluster
     if file:
         check_model_target(file, force=force)
+    elif anonymous:
+        raise RecsysError("--anonymous is about a model file. Name one with --output.")
     experiment, predictor = plan_fit("build", options, workspace, own_probe=not file)
     if file and not (options.predictor or experiment.is_log):
-        example = defaults.PREDICTOR["predict"]
+        example = defaults.PREDICTOR["recommend" if anonymous else "predict"]
         raise RecsysError(f"--output needs a predictor. Add one, such as -p {example}.")
+    if anonymous:
+        anonymity.check_anonymises(predictor)
     model = experiment.model(predictor)
     held_out = len(experiment.answers().keys)
     if file:
-        save_model(model, file, force=force)
+        save_model(anonymity.standalone(model) if anonymous else model, file, force=force)
         log.info("wrote %s", file)
     facts = model.summary() | {"held out": held_out}
-    if as_json:
-        output.print_json([[facts]])
-    else:
-        texts = {
-            k: f"{v:.6g}" if isinstance(v, float) else output.cell(v) for k, v in facts.items()
-        }
-        output.print_table([{"fitted": name, "value": text} for name, text in texts.items()])
+    output.print_facts(facts, as_json=as_json)
 
 
 @command(predictor_option("predict"), FITTED)

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from recsys_core.data.anonymiser import Anonymiser
 from recsys_core.data.arrays import Array, spans
 from recsys_core.data.dataset import Dataset, Pairs
 from recsys_core.plugins.abilities import Part
@@ -40,6 +41,10 @@ class Baseline:
             Part("user effect", self.user[pair.user[0]]),
             Part("item effect", self.item[pair.item[0]]),
         ]
+
+    def anonymous(self, anonymiser: Anonymiser) -> "Baseline":
+        """Without its users."""
+        return Baseline(self.mean, anonymiser.users(self.user), anonymiser.items(self.item))
 
     def new_user(self, items: Array, ratings: Array) -> float:
         """The effect of a person with these ratings."""

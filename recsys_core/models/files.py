@@ -28,7 +28,12 @@ def check_model_target(path: Path, *, force: bool) -> None:
 def save_model(model: FittedModel, path: Path, *, force: bool = False) -> None:
     """Write the model and its history as one container, atomically."""
     check_model_target(path, force=force)
-    packer = Packer({"model": model} | ({"history": model.history} if model.load_history else {}))
+    parts: dict[str, Any] = {"model": model}
+    if model.load_history:
+        parts["history"] = model.history
+    if model.is_anonymous and model.ranker:  # it has no history to fit one to
+        parts["ranker"] = model.ranker
+    packer = Packer(parts)
     with replacing(path) as draft:
         packer.write(draft)
 
@@ -38,6 +43,8 @@ def read_model(path: Path, registry: Registry) -> FittedModel:
     with _naming_faults(path):
         unpacker = Unpacker(_detached(path), registry.predictors)
         model: FittedModel = unpacker.part("model", FittedModel)
+        if "ranker" in unpacker.manifest["parts"]:
+            model.ranker = unpacker.part("ranker", FittedModel)
 
     def history() -> History:
         with _naming_faults(path):

@@ -34,6 +34,8 @@ def varied_order(model: FittedModel, items: Array, scores: Array, n: int, weight
 
 def sketches(model: FittedModel) -> Array:
     """Short unit vectors whose products tell how far items share their users and their features."""
+    if model.sketches is not None:
+        return model.sketches
     if model not in _made:
         _made[model] = _sketched(model)
     return _made[model]

@@ -14,7 +14,7 @@ from recsys_core.models.fitted import FittedModel
 from recsys_core.models.fitting import ranker_of
 from recsys_core.models.ranking import ListRules
 from recsys_core.queries.people import Person
-from recsys_core.runtime.errors import RecsysError, quoted
+from recsys_core.runtime.errors import Option, RecsysError, quoted
 from recsys_core.runtime.feedback import log, plural, track
 from recsys_core.runtime.threads import TaskMap
 
@@ -54,6 +54,9 @@ def for_person(model: FittedModel, person: Person, rules: ListRules, *, why: boo
 def _find_users(model: FittedModel, users: Any) -> tuple[list[str], Array]:
     """The id and the index of one user, of several or of all (`...`)."""
     ids, counts = model.catalog.users, model.user_counts
+    if model.is_anonymous:
+        cause = "the model is anonymous, and knows no user"
+        raise RecsysError(f"{cause}. Give a person's items with {Option('history')}.")
     if users is ...:
         index = np.flatnonzero(counts)
         return ids.take(index), index

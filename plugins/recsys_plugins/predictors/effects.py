@@ -6,7 +6,7 @@ from typing import Annotated, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from recsys_core import Array, Catalog, Dataset, Pairs, Part, Predictor, option
+from recsys_core import Anonymiser, Array, Catalog, Dataset, Pairs, Part, Predictor, option
 from recsys_plugins.predictors.terms import TERMS, Effect, Features, TermName
 
 
@@ -79,6 +79,12 @@ class Effects(Predictor):
                 counts = np.bincount(group[items], minlength=len(genres))
                 predictions += (sums / np.maximum(counts + shrink, 1e-12))[group]
         return predictions
+
+    def anonymous(self, state: State, anonymiser: Anonymiser) -> State:
+        effects = {
+            name: TERMS[name].anonymous(own, anonymiser) for name, own in state.effects.items()
+        }
+        return State(state.mean, Features.of(anonymiser.catalog, self.terms), effects)
 
     def summary(self, state: State) -> dict[str, float]:
         return {"mean": state.mean}

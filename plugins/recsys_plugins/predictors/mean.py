@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from recsys_core import Array, Dataset, Pairs, Predictor
+from recsys_core import Anonymiser, Array, Dataset, Pairs, Predictor
 
 
 @dataclass(frozen=True)
@@ -25,6 +25,9 @@ class Mean(Predictor):
 
     def predict(self, state: State, pairs: Pairs) -> Array:
         return np.full(len(pairs), state.mean)
+
+    def anonymous(self, state: State, anonymiser: Anonymiser) -> State:
+        return state
 
     def summary(self, state: State) -> dict[str, float]:
         return {"mean": state.mean}

@@ -1,12 +1,23 @@
 """`offsets`: the closed-form predictor behind expected files."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Literal
 
 import numpy as np
 
-from recsys_core import Array, Catalog, Dataset, Pairs, Part, Predictor, map_spans, option, totals
+from recsys_core import (
+    Anonymiser,
+    Array,
+    Catalog,
+    Dataset,
+    Pairs,
+    Part,
+    Predictor,
+    map_spans,
+    option,
+    totals,
+)
 
 TERMS = ("customer", "movie", "age")
 _SPAN = 1 << 16
@@ -69,6 +80,14 @@ class Offsets(Predictor):
         terms = zip(TERMS, state.weights, state.terms(pair), strict=True)
         parts = [Part(f"{name} offset", w * term[0], w) for name, w, term in terms if w]
         return [Part("mean", state.mean), *parts]
+
+    def anonymous(self, state: State, anonymiser: Anonymiser) -> State:
+        return replace(
+            state,
+            customer_means=anonymiser.users(state.customer_means),
+            movie_means=anonymiser.items(state.movie_means),
+            release_years=anonymiser.items(state.release_years),
+        )
 
     def summary(self, state: State) -> dict[str, float]:
         weights = zip(TERMS, state.weights.tolist(), strict=True)

@@ -9,6 +9,7 @@ import numpy as np
 from recsys_core import (
     DAY,
     NO_TIME,
+    Anonymiser,
     Array,
     Catalog,
     Dataset,
@@ -79,6 +80,10 @@ class Term:
         """The effect of each pair's group."""
         raise NotImplementedError
 
+    def anonymous(self, effect: Effect, anonymiser: Anonymiser) -> Effect:
+        """The effect without its users."""
+        raise NotImplementedError
+
 
 def _shrunk(sums: Array, counts: Array, shrink: float) -> Array:
     return np.asarray(sums / np.maximum(counts + shrink, 1e-12))
@@ -99,12 +104,17 @@ class ById(Term):
     def at(self, effect: Effect, pairs: Pairs, features: Features) -> Array:
         return np.asarray(effect.values.take(getattr(pairs, self.side)))
 
+    def anonymous(self, effect: Effect, anonymiser: Anonymiser) -> Effect:
+        return Effect(getattr(anonymiser, f"{self.side}s")(effect.values))
+
 
 @dataclass(frozen=True, kw_only=True)
 class ByKey(Term):
     """One effect for each value that `key` takes in training. Any other value has 0."""
 
     key: Callable[[Pairs, Features], Array]
+    personal: bool = False
+    """Whether each group is one user's."""
 
     def fit(self, train: Dataset, residual: Array, shrink: float, features: Features) -> Effect:
         keys, group = np.unique(self.key(train.pairs, features), return_inverse=True)
@@ -114,6 +124,9 @@ class ByKey(Term):
     def at(self, effect: Effect, pairs: Pairs, features: Features) -> Array:
         assert effect.keys is not None
         return np.asarray(effect.values[find(effect.keys, self.key(pairs, features))])
+
+    def anonymous(self, effect: Effect, anonymiser: Anonymiser) -> Effect:
+        return Effect(np.zeros(1), np.empty(0, np.int64)) if self.personal else effect
 
 
 class EachGenre(ById):
@@ -145,6 +158,10 @@ class ItemWeek(Term):
         stop = np.searchsorted(effect.keys, keys + _WEEK, side="right")
         return _shrunk(effect.values[stop] - effect.values[first], stop - first, effect.shrink)
 
+    def anonymous(self, effect: Effect, anonymiser: Anonymiser) -> Effect:
+        cause = "the term item-week needs the training rows, so it cannot be anonymous"
+        raise RecsysError(f"{cause}. Leave it out.")
+
     @staticmethod
     def _keys(pairs: Pairs) -> Array:
         return _if_timed(pairs, (pairs.item.astype(np.int64) << 36) + pairs.time)
@@ -166,10 +183,14 @@ TERMS: dict[str, Term] = {
     "genres": ByKey("genres", key=lambda pairs, f: f.combination[pairs.item].astype(np.int64)),
     "genre": EachGenre("genres"),
     "user-genres": ByKey(
-        "genres", key=lambda pairs, f: pair_keys(pairs.user, f.combination[pairs.item])
+        "genres",
+        key=lambda pairs, f: pair_keys(pairs.user, f.combination[pairs.item]),
+        personal=True,
     ),
     "user-day": ByKey(
-        "times", key=lambda pairs, _: _if_timed(pairs, pair_keys(pairs.user, pairs.time // DAY))
+        "times",
+        key=lambda pairs, _: _if_timed(pairs, pair_keys(pairs.user, pairs.time // DAY)),
+        personal=True,
     ),
     "item-week": ItemWeek("times"),
 }

@@ -1,10 +1,10 @@
 """`als`: a point estimate of the factors, by the row update without its noise."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from recsys_core import Array, Catalog, Dataset, Pairs, Part, Predictor, option, track
+from recsys_core import Anonymiser, Array, Catalog, Dataset, Pairs, Part, Predictor, option, track
 from recsys_plugins.predictors.factors.layout import sides
 from recsys_plugins.predictors.factors.row_update import update_rows
 from recsys_plugins.predictors.factors.vectors import Vectors
@@ -77,6 +77,9 @@ class Als(Predictor):
         targets = (ratings - state.mean) / state.spread
         scores = state.vectors.new_user(items, targets, np.zeros(self.rank + 1), covariance)
         return state.mean + state.spread * scores
+
+    def anonymous(self, state: State, anonymiser: Anonymiser) -> State:
+        return replace(state, vectors=state.vectors.anonymous(anonymiser))
 
     def item_vectors(self, state: State) -> Array:
         return state.vectors.items[:, 1:]

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from recsys_core import Array, Pairs, fast_kernel, over_rows
+from recsys_core import Anonymiser, Array, Pairs, fast_kernel, over_rows
 
 
 @dataclass(frozen=True)
@@ -29,6 +29,10 @@ class Vectors:
             "item effect": item[0],
             "taste (factors)": user[1:] @ item[1:],
         }
+
+    def anonymous(self, anonymiser: Anonymiser) -> "Vectors":
+        """Without its users."""
+        return Vectors(anonymiser.users(self.users), anonymiser.items(self.items))
 
     def new_user(self, items: Array, targets: Array, mean: Array, covariance: Array) -> Array:
         """Every item's score for a person with this Gaussian prior, given scores with noise 1."""

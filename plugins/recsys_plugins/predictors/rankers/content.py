@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from recsys_core import (
+    Anonymiser,
     Array,
     Dataset,
     Histories,
@@ -72,3 +73,6 @@ class Content(Predictor):
 
     def item_vectors(self, state: State) -> object:
         return state.features.matrix(state.width)
+
+    def anonymous(self, state: State, anonymiser: Anonymiser) -> State:
+        return State(state.features.take(anonymiser.order), state.width)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from recsys_core import (
+    Anonymiser,
     Array,
     Baseline,
     Dataset,
@@ -113,6 +114,10 @@ class Ease(Predictor):
 
     def contributions(self, state: State, history: Histories, items: Array) -> Array:
         return terms(_graded(state, history), state.weights, items)
+
+    def anonymous(self, state: State, anonymiser: Anonymiser) -> State:
+        baseline = state.baseline and state.baseline.anonymous(anonymiser)
+        return State(anonymiser.item_pairs(state.weights), baseline, state.grading)
 
     def predict(self, state: State, pairs: Pairs) -> Array:
         assert state.baseline is not None

@@ -1,10 +1,11 @@
 """`ials`: matrix factorisation of who took what."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from recsys_core import (
+    Anonymiser,
     Array,
     Dataset,
     Histories,
@@ -119,6 +120,10 @@ class Ials(Predictor):
         weight = history.interest * state.confidence[history.index]
         system = np.diag(state.spectrum + state.penalties(history)) + met.T * np.abs(weight) @ met
         return np.asarray(weight[:, None] * (met @ np.linalg.solve(system, state.items[items].T)))
+
+    def anonymous(self, state: State, anonymiser: Anonymiser) -> State:
+        items, confidence = map(anonymiser.items, (state.items, state.confidence))
+        return replace(state, items=items, confidence=confidence)
 
     def item_vectors(self, state: State) -> Array:
         return state.items

@@ -4,7 +4,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from recsys_core import DAY, Array, Dataset, Histories, Part, Predictor, option, popularity
+from recsys_core import (
+    DAY,
+    Anonymiser,
+    Array,
+    Dataset,
+    Histories,
+    Part,
+    Predictor,
+    option,
+    popularity,
+)
 
 
 @dataclass(frozen=True)
@@ -33,3 +43,6 @@ class Popular(Predictor):
 
     def explain_score(self, state: State, history: Histories, item: int) -> list[Part]:
         return [Part("popularity", state.popularity[item])]
+
+    def anonymous(self, state: State, anonymiser: Anonymiser) -> State:
+        return State(anonymiser.items(state.popularity))

@@ -8,6 +8,7 @@ from scipy import sparse
 
 from recsys_core import (
     NO_TIME,
+    Anonymiser,
     Array,
     Dataset,
     Histories,
@@ -75,6 +76,9 @@ class Next(Predictor):
 
     def contributions(self, state: State, history: Histories, items: Array) -> Array:
         return terms(self._faded(history), state.weights, items)
+
+    def anonymous(self, state: State, anonymiser: Anonymiser) -> State:
+        return State(anonymiser.item_pairs(state.weights))
 
     def _faded(self, histories: Histories) -> Rows:
         fading = np.float32(self.recency) ** np.minimum(histories.steps_back, 50).astype(np.float32)

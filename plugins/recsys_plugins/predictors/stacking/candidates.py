@@ -6,12 +6,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from recsys_core import (
+    Anonymiser,
     Array,
     Dataset,
     FillOrder,
     FittedModel,
     Histories,
     Rows,
+    anonymous_model,
     cached_property,
     fast_kernel,
     totals,
@@ -84,6 +86,15 @@ class Proposers:
         nearest = {"users": likeness.by_users(histories.likes(), len(counts)), **described}
         kind = like.has_times, like.scale.high > like.scale.low
         return cls(list(members), np.column_stack(facts).astype(np.float32), nearest, *kind)
+
+    def anonymous(self, anonymiser: Anonymiser) -> "Proposers":
+        """Without the users that the members know."""
+        return replace(
+            self,
+            members=[anonymous_model(member, anonymiser) for member in self.members],
+            items=anonymiser.items(self.items),
+            nearest={kind: anonymiser.item_pairs(own) for kind, own in self.nearest.items()},
+        )
 
     @cached_property
     def _order(self) -> FillOrder:

@@ -1,12 +1,13 @@
 """`cascade`: other rankers propose candidates, and trees order them."""
 
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from pydantic import field_validator
 
 from recsys_core import (
+    Anonymiser,
     Array,
     Dataset,
     FittedModel,
@@ -206,6 +207,9 @@ class Cascade(Predictor):
             np.diff(scores, prepend=0),
         )
         return [part for part in parts if part.value]
+
+    def anonymous(self, state: State, anonymiser: Anonymiser) -> State:
+        return replace(state, proposers=state.proposers.anonymous(anonymiser))
 
     def summary(self, state: State) -> dict[str, float | str]:
         members = spell([member.predictor for member in state.proposers.members])
