@@ -13,6 +13,7 @@ def recsys_readers() -> list[Lazy]:
     targets = {
         "parquet": "parquet:Parquet",
         "xlsx": "workbook:Workbook",
+        "events": "events:Events",
         "sqlite": "sqlite:Sqlite",
         "netflix": "netflix:Netflix",
         "json": "json:Json",

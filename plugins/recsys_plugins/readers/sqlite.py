@@ -24,15 +24,19 @@ class Sqlite(Reader):
     name = "sqlite"
 
     def find(self, path: Path) -> Source | None:
-        if not starts_with(path, b"SQLite format 3\0"):
-            return None
-        log = path.with_name(f"{path.name}-wal")  # the latest rows may be there alone
-        return beside([path, *[log] * (log.is_file() and log.stat().st_size > 0)], path.parent)
+        known = starts_with(path, b"SQLite format 3\0")
+        return beside(with_log(path), path.parent) if known else None
 
     def table(self, source: Source, options: ReadOptions) -> "list[recsys_core.Table]":
         with _opened(path := source.ratings[0]) as database:
             names = [name for (name,) in database.execute(_TABLES)]
             return [_table(database, path, name) for name in names]
+
+
+def with_log(path: Path) -> list[Path]:
+    """A database with its write-ahead log, if it has one: the latest rows may be there alone."""
+    log = path.with_name(f"{path.name}-wal")
+    return [path, log] if log.is_file() and log.stat().st_size else [path]
 
 
 def _table(database: Any, path: Path, name: str) -> "recsys_core.Table":
