@@ -3,17 +3,20 @@
 PREDICTOR = {
     **dict.fromkeys(["run", "accept", "build", "export"], "offsets"),
     **dict.fromkeys(["fit", "predict"], "bayes"),
-    "recommend": "ease",
+    **dict.fromkeys(["recommend", "serve"], "ease"),
     "similar": "mean",
     "explain": "knn",
 }
 LOG_PREDICTOR = {
-    **dict.fromkeys(["build", "export", "fit", "recommend", "explain"], "ease"),
+    **dict.fromkeys(["build", "export", "fit", "recommend", "serve", "explain"], "ease"),
     "similar": "popular",
 }
 """For the commands that can serve a log, when they are given one."""
 RANKER = PREDICTOR["recommend"]
 """Proposes the items of a list, for a predictor of ratings to order."""
+VECTORS = "ials"
+"""What to suggest for item vectors."""
+
 METRICS = ("rmse", "mae")
 """Of `evaluate`. The first is also that of `tune`."""
 LIST_METRICS = ("ndcg", "recall", "hit", "coverage")

@@ -17,6 +17,17 @@ def of_rows(rows: Sequence[Any], columns: list[str] | None = None) -> "pd.DataFr
     return pd.DataFrame(rows, columns=columns)
 
 
+def of_vectors(items: list[str], vectors: Any) -> "pd.DataFrame":
+    """From dense or sparse rows, with these ids as the index."""
+    import pandas as pd
+
+    index = pd.Index(items, name="item")
+    if not hasattr(vectors, "tocsr"):
+        return pd.DataFrame(vectors, index)
+    frame = pd.DataFrame.sparse.from_spmatrix(vectors, index)
+    return frame.fillna(0)  # pandas 3 takes an absent entry for NaN
+
+
 def of_batches(
     batches: Sequence[Mapping[str, list[Any]]], types: Mapping[str, type]
 ) -> "pd.DataFrame":

@@ -5,8 +5,9 @@ from typing import Any
 import numpy as np
 
 from recsys_core.data.arrays import Array, totals
-from recsys_core.data.features import item_features
+from recsys_core.data.features import described_items, item_features
 from recsys_core.models.fitted import FittedModel
+from recsys_core.plugins import defaults
 from recsys_core.plugins.abilities import HasItemVectors
 from recsys_core.plugins.blame import calling
 from recsys_core.runtime.errors import Option, RecsysError
@@ -34,6 +35,8 @@ def similar(model: FittedModel, item: int, n: int) -> list[dict[str, Any]]:
     elif isinstance(predictor, HasItemVectors):
         with calling(predictor):
             dots, squares = _products(predictor.item_vectors(model.state), item)
+    elif model.sketches is not None:  # it is anonymous, and has no columns
+        dots, squares = _products(model.sketches, item)
     else:
         dots, squares = _column_products(model, item)
     if not (counts[item] or squares[item]):
@@ -47,6 +50,23 @@ def similar(model: FittedModel, item: int, n: int) -> list[dict[str, Any]]:
         {"item": catalog.items.labels[i], "title": catalog.title(i), "score": float(scores[i])}
         for i in nearest
     ]
+
+
+def item_vectors(model: FittedModel) -> tuple[list[str], Any]:
+    """The ids of the items that have a vector, and those as dense or sparse rows."""
+    if not isinstance(predictor := model.predictor, HasItemVectors):
+        able = Option("predictor", defaults.VECTORS)
+        raise RecsysError(
+            f"{predictor.name} has no item vectors. Use one that has, such as {able}."
+        )
+    with calling(predictor):
+        vectors: Any = predictor.item_vectors(model.state)
+    placed = model.item_counts > 0
+    if predictor.ranks_new_items:
+        placed |= described_items(model.catalog)
+    items = np.flatnonzero(placed)
+    rows = vectors.tocsr() if hasattr(vectors, "tocsr") else np.asarray(vectors)
+    return model.catalog.items.take(items), rows[items]
 
 
 def _products(vectors: Any, item: int) -> tuple[Array, Array]:
