@@ -9,7 +9,7 @@ import shlex
 import sys
 
 # Importing these adds their commands.
-from recsys_core.cli import comparing, exploring, probing, recommending, upkeep  # noqa: F401
+from recsys_core.cli import comparing, exploring, live, probing, recommending, upkeep  # noqa: F401
 from recsys_core.cli.app import app
 from recsys_core.runtime.errors import Option, RecsysError, option_spelling
 from recsys_core.runtime.feedback import log, printable

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from recsys_core.data.dataset import Dataset
-from recsys_core.models import fitting
+from recsys_core.models import anonymity, fitting
 from recsys_core.models.files import save_model
 from recsys_core.models.fitted import FittedModel
 from recsys_core.plugins.contracts import Predictor
@@ -113,6 +113,31 @@ class Model(FittedModel):
         """The parts of one prediction, or of a ranker's score. The `value` column adds up to it."""
         rows = explaining.explain(self, user, self.titles.find(item), time)
         return frames.of_rows(rows, explaining.COLUMNS)
+
+    def item_vectors(self) -> "pd.DataFrame":
+        """A row for each item, by its id, whose cosines are the scores of `similar`."""
+        return frames.of_vectors(*similarity.item_vectors(self))
+
+    def update(
+        self,
+        data: Any = None,
+        *,
+        forget: Any = None,
+        events: str | Path | None = None,
+        **options: Any,
+    ) -> "Model":
+        """A new model, fitted to this one's history and the rows of `data`.
+
+        `data` and `options` are as for `load`. `forget` takes one user or several, who are left
+        out, and whose events are deleted from the store that `events` names.
+        """
+        from recsys_core.queries.updating import update  # it loads the readers
+
+        return Model.of(update(self, data, options, forget, events))
+
+    def anonymous(self) -> "Model":
+        """A copy with no user's id, history or parameter, which answers for a given `history`."""
+        return Model.of(anonymity.standalone(self))
 
     def save(self, path: str | Path, *, force: bool = False) -> None:
         """Write one self-contained `.npz` file. Only if forced does it replace another kind."""

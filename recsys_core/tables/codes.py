@@ -16,6 +16,8 @@ _DWARFS = 4
 
 def count_levels(rating: Array) -> dict[float, int]:
     """How often each number occurs, in rising order. Of many ratings, only the ends are exact."""
+    if not len(rating):
+        return {}
     stride = len(rating) // _SAMPLE + 1
     sample = np.sort((own := rating[::stride])[~np.isnan(own)])
     # The sample stands for the usual values. Those beyond them, or all of a few, are counted.

@@ -1,0 +1,74 @@
+"""A model fitted again, with more rows or without some users."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from recsys_core.data.arrays import NO_TIME
+from recsys_core.data.dataset import Dataset
+from recsys_core.data.merging import fresh_rows, in_catalog, merged, without_users
+from recsys_core.models.fitted import FittedModel
+from recsys_core.models.fitting import fit_model
+from recsys_core.runtime.errors import RecsysError
+from recsys_core.runtime.feedback import log, plural
+
+_MOST_GROWTH = 0.5  # beyond this share of new rows, the old state is no good start
+
+
+def check_updatable(model: FittedModel) -> None:
+    """Refuse a model that has no history to add to."""
+    if model.is_anonymous or not model.load_history:
+        cause = "is anonymous" if model.is_anonymous else "holds no ratings"
+        remedy = "Update the full model that it was made from, or build it again."
+        raise RecsysError(f"this model {cause}, so it has no history to add to. {remedy}")
+
+
+def updated(model: FittedModel, new: Dataset | None, forget: Sequence[str] = ()) -> FittedModel:
+    """Fitted to its history and the new rows, less these users. With no change, it is a copy."""
+    data = old = model.training_data()
+    if new is not None:
+        data = _grown(old, new)
+    users = data.catalog.users.locate(forget)
+    if len(users := users[users != data.catalog.users.unknown]):
+        data = without_users(data, users)
+        if not len(data):
+            raise RecsysError("no other user is left to train on. Delete the model instead.")
+    if data is old:
+        log.info("nothing is new, so the model stays as it is")
+        return replace(model)
+
+    if model.history.lost_times:
+        log.warning(
+            "model files of version 1 and 2 kept no times, so its %s now count as undated. Any "
+            "accuracy that came from their times is lost; to keep it, build the model again",
+            plural(len(old), "rating"),
+        )
+    if not data.is_log:  # the scale may widen, but it never shrinks
+        data = replace(data, bounds=[model.scale.low, model.scale.high, *data.bounds])
+    resumes = not len(users) and len(data) <= (1 + _MOST_GROWTH) * len(old)
+    return fit_model(model.predictor, data, before=model if resumes else None)
+
+
+def _grown(old: Dataset, new: Dataset) -> Dataset:
+    """With the rows that change something, and a note of what they are. With none, `old` itself."""
+    catalog = old.catalog.updated(new.catalog)
+    fresh = fresh_rows(old, in_catalog(new, catalog))
+    if not (len(fresh) or len(fresh.unrated)) and catalog is old.catalog:
+        return old
+    data = replace(merged(old, fresh), codes=sorted({*old.codes, *new.codes}), bounds=new.bounds)
+
+    def newcomers(side: str) -> str:
+        before, after = (np.count_nonzero(getattr(own, f"{side}_counts")) for own in (old, data))
+        return plural(int(after - before), f"new {side}")
+
+    added = [plural(len(fresh), old.row_noun), newcomers("user"), newcomers("item")]
+    added += [f"{plural(len(fresh.unrated), 'item')} seen without a rating"] * bool(fresh.unrated)
+    known = len(new) + len(new.earlier) - len(fresh)
+    log.info("adding %s%s", ", ".join(added), f"; {known:,} were known already" * bool(known))
+    if old.is_log and (undated := int(np.count_nonzero(fresh.pairs.time == NO_TIME))):
+        log.warning(
+            "%s without a time: a log without times always adds up, so do not add it twice",
+            plural(undated, "event"),
+        )
+    return data
