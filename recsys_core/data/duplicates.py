@@ -19,7 +19,8 @@ def without_duplicates(data: Dataset, time: Array | None) -> Dataset:
 
     `time` is the data's own, but may have fractions of a second, with NaN for none.
     """
-    found = thread_map(partial(_superseded, data, time), _closed_spans(data) if len(data) else ())
+    spans = _closed_spans(data) if len(data) else []
+    found = (thread_map if spans[1:] else map)(partial(_superseded, data, time), spans)
     superseded = np.concatenate([np.empty(0, int), *found])
     if not len(superseded):
         return data

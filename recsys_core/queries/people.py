@@ -8,12 +8,16 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from recsys_core.data.arrays import NO_TIME, Array
-from recsys_core.data.dataset import Dataset
+from recsys_core.data.dataset import Dataset, Pairs
+from recsys_core.data.duplicates import without_duplicates
+from recsys_core.data.event_store import Event
 from recsys_core.data.histories import Histories
 from recsys_core.data.ids import cell_text
+from recsys_core.data.merging import fresh_rows, merged
 from recsys_core.data.rows import Rows
 from recsys_core.data.scale import Scale
 from recsys_core.models.fitted import FittedModel
+from recsys_core.queries.predicting import given_times
 from recsys_core.runtime.errors import Option, RecsysError, quoted
 from recsys_core.runtime.feedback import log, plural
 
@@ -39,29 +43,47 @@ class Person:
     """Their one index, if the model knows them."""
 
     @classmethod
-    def of_user(cls, model: FittedModel, user: object) -> "Person":
-        """As the model holds them. Of an unknown id, that is nothing."""
+    def of_user(cls, model: FittedModel, user: object, events: Sequence[Event] = ()) -> "Person":
+        """As the model holds them, or as it would after an update with these events of theirs."""
         if not (label := cell_text(user)):
             raise RecsysError("the user is missing: None, NaN or empty. Leave it out.")
         index = model.catalog.users.locate([label])
-        own = model.history.of_users(index, model.interest)
-        items = own.index.tolist()
-        times = {} if own.time is None else dict(zip(items, own.time.tolist(), strict=True))
-        seen = [item for rows in own.barred[1:] for item in rows.index.tolist()]
-        values = dict(zip(items, own.value.tolist(), strict=True))
-        return cls(values, times, seen, label, index if items else None)
+        own = model.training_data(index.item())
+        if events:
+            own = merged(own, fresh_rows(own, _rows(events, index.item(), model)))
+        items = own.item.tolist()
+        values, times = (
+            dict(zip(items, c.tolist(), strict=True)) for c in (own.rating, own.pairs.time)
+        )
+        known = index if model.user_counts[index.item()] else None
+        return cls(values, times, own.unrated.item.tolist(), label, known)
 
     def followed_by(
         self, model: FittedModel, titles: "TitleIndex", history: Sequence[Any]
     ) -> "Person":
-        """With these items after all that they did before, oldest first. A rating stays."""
-        values, times = dict(self.values), dict(self.times)
-        latest = max([0, *times.values()])
-        for step, item in enumerate(titles.find_all(history), 1):
-            if model.is_log or item not in values:
-                values[item] = values.get(item, 0) + model.interest.liked
-            times[item] = latest + step
-        return replace(self, values=values, times=times)
+        """With these entries after all that they did before, oldest first.
+
+        An entry is an item, which counts as liked unless it is rated already, or a mapping with
+        `item` and any `rating` and `time`. Ratings in a row without times are one sitting.
+        """
+        entries = list(map(_entry, history))
+        items = titles.find_all([entry["item"] for entry in entries])
+        dates = given_times([entry.get("time") for entry in entries], model).tolist()
+        values, times, seen = dict(self.values), dict(self.times), list(self.seen)
+        latest, sitting = max([0, *times.values()]), False
+        for entry, item, date in zip(entries, items, dates, strict=True):
+            if (rating := entry.get("rating")) is None:
+                if model.is_log or item not in values:
+                    values[item] = values.get(item, 0) + model.interest.liked
+            elif rating in model.codes:
+                seen.append(item)
+                continue
+            else:
+                values[item] = checked_rating(rating, entry["item"], model)
+            step = not (sitting and rating is not None)
+            times[item] = latest + step if date == NO_TIME else date
+            latest, sitting = max(latest, times[item]), rating is not None and date == NO_TIME
+        return replace(self, values=values, times=times, seen=seen)
 
     def history(self, model: FittedModel) -> Histories:
         """The one row that a ranker is asked about."""
@@ -75,20 +97,10 @@ class Person:
         cls, model: FittedModel, titles: "TitleIndex", ratings: Mapping[Any, Any]
     ) -> "Person":
         """From titles as typed. Each must be found, and be rated on the model's scale."""
-        if model.is_log:
-            cause = "the data is a log, which has no ratings"
-            raise RecsysError(f"{cause}. Give the items that they took with {Option('history')}.")
         if not (ratings := dict(ratings)):
             raise RecsysError("the new person has no ratings. Give at least one.")
         for title, rating in ratings.items():
-            low, high = model.scale.low, model.scale.high
-            rounding = 1e-6 * max(abs(low), abs(high))  # the ends were kept as float32
-            if not (
-                isinstance(rating, Real) and low - rounding <= float(rating) <= high + rounding
-            ):
-                raise RecsysError(
-                    f"{quoted(title)} is rated {rating!r}. Use the scale {model.scale}."
-                )
+            checked_rating(rating, title, model)
         found = {titles.find(title): rating for title, rating in ratings.items()}
         if len(found) < len(ratings):
             raise RecsysError("two of those titles are the same item. Rate it once.")
@@ -127,6 +139,50 @@ class Person:
         times = dict(zip(matches, export.pairs.time.tolist(), strict=True))
         dated = {item: times[item] for item in found}
         return cls(found, dated, [item for item in seen if item is not None])
+
+
+def checked_rating(rating: Any, item: object, model: FittedModel) -> float:
+    """The rating, provided that it is on the model's scale."""
+    if model.is_log:
+        cause = "the data is a log, which has no ratings"
+        raise RecsysError(f"{cause}. Give only the items that they took, with {Option('history')}.")
+    low, high = model.scale.reach
+    if not (isinstance(rating, Real) and low <= float(rating) <= high):
+        raise RecsysError(f"{quoted(item)} is rated {rating!r}. Use the scale {model.scale}.")
+    return float(rating)
+
+
+def _entry(given: Any) -> Mapping[str, Any]:
+    if not isinstance(given, Mapping):
+        return {"item": given}
+    if "item" not in given or given.keys() - {"item", "rating", "time"}:
+        raise RecsysError(f"{quoted(given)} is no entry of a history. Give item, rating and time.")
+    return given
+
+
+def _rows(events: Sequence[Event], user: int, model: FittedModel) -> Dataset:
+    """One user's events, oldest first, as an update would read them. Unknown items say nothing."""
+    _, labels, ratings, weights, times, _ = zip(*events, strict=True)
+    item = model.catalog.items.locate(labels)
+    pairs = Pairs.of(np.full(len(item), user), item, np.floor(times).astype(np.int64))
+    value, known = (
+        np.array(weights if model.is_log else ratings, np.float32),
+        item != model.catalog.items.unknown,
+    )
+    if model.is_log:
+        value, unrated = np.nan_to_num(value, nan=1), np.zeros_like(known)
+    else:
+        unrated = np.isnan(value) | np.isin(value, np.array(model.codes, np.float32))
+    data = Dataset(
+        pairs.user,
+        item,
+        value,
+        pairs.time,
+        model.catalog,
+        pairs[known & unrated],
+        is_log=model.is_log,
+    ).select(known & ~unrated)
+    return data if model.is_log else without_duplicates(data, None)
 
 
 def _row(ratings: dict[int, Any]) -> Rows:

@@ -23,7 +23,7 @@ def pairs_of(model: FittedModel, users: Any, items: Any, times: Any = None) -> P
     """One id or time goes with any number of the others."""
     catalog = model.catalog
     columns = [catalog.users.index(users), catalog.items.index(items)]
-    columns += [] if times is None else [_seconds(times)]
+    columns += [] if times is None else [given_times(times, model)]
     if len(sizes := set(map(len, columns))) > 1:
         if len(sizes - {1}) > 1:
             lengths = " and ".join(str(len(column)) for column in columns)
@@ -51,13 +51,14 @@ def report_unknown(count: int | np.integer) -> None:
         log.warning("%s with an unknown user or item got a fallback", plural(int(count), "pair"))
 
 
-def _seconds(times: Any) -> Array:
+def given_times(times: Any, model: FittedModel) -> Array:
+    """Unix seconds for one time or many, in any form that a file may have. None is `NO_TIME`."""
     values = np.atleast_1d(np.asarray(times))
     if values.dtype.kind == "M":
         return values.astype("datetime64[s]").astype(np.int64)
     if values.dtype.kind in "iu" and len(values):
         return seconds_of_numbers(values)
-    return Clock(None).seconds(list(map(cell_text, values.tolist())))
+    return Clock(model.read_as.get("dates")).seconds(list(map(cell_text, values.tolist())))
 
 
 @dataclass(frozen=True)
