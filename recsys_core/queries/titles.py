@@ -110,6 +110,33 @@ class TitleIndex:
         pairs = zip(queries, found, strict=True)
         return [self.find(query) if item == ids.unknown else item for query, item in pairs]
 
+    def search(self, text: str, n: int) -> list[int]:
+        """Up to `n` items for a title that is still being typed: the closest, then the best known."""
+        found: dict[int, None] = {}
+        for items in self._completions(text.strip()) if text.strip() else ():
+            found |= dict.fromkeys(sorted(items, key=lambda item: -self.counts[item]))
+            if len(found) >= n:
+                break
+        return list(found or self._matches(text))[:n]
+
+    def _completions(self, text: str) -> Iterator[list[int]]:
+        (names, items), ids, folded = self._entries, self.catalog.items, text.casefold()
+        yield [item for item in ids.locate([text]).tolist() if item != ids.unknown]
+        if name := _plain(text):
+            yield self._by_name.get(name.replace(" ", ""), [])
+            yield items[[own.startswith(name) for own in names]].tolist()
+            near: Sequence[int] = range(len(names))
+            for word in name.split():
+                near = [at for at in near if word in names[at] and f" {word}" in f" {names[at]}"]
+            yield items[list(near)].tolist()
+        yield [item for item, own in enumerate(self._folded) if folded in own]
+
+    @cached_property
+    def _folded(self) -> list[str]:
+        """Each item's title or else its id, in lower case."""
+        named = zip(self.catalog.titles, self.catalog.items.labels, strict=False)
+        return [(title or label).casefold() for title, label in named]
+
     def match(self, title: str, year: float) -> int | None:
         """The one rated item with this very title or id, and this year give or take one.
 
