@@ -25,6 +25,12 @@ class ListRules:
     include_seen: bool = False
     diversity: float = 0.0
 
+    @classmethod
+    def of(cls, n: int, masks: list[Array], include_seen: bool, diversity: float) -> "ListRules":
+        """Allowing the items that are in all of these masks."""
+        allowed = np.logical_and.reduce(masks) if masks else None
+        return cls(n, allowed, bool(include_seen), float(diversity))
+
 
 def top_for_users(model: FittedModel, users: Array, rules: ListRules) -> tuple[Array, Array]:
     """Each user's best items and their scores, padded with item -1."""

@@ -29,15 +29,20 @@ def list_rules(
     """`genre`, `only` and `exclude` each take one value or several. All of them must hold."""
     check_length(n)
     check_diversity(diversity)
-    masks = [
-        _of_genre(catalog, name) for name in ([] if genre is None else one_or_more(genre, "genre"))
-    ]
+    return ListRules.of(n, item_masks(catalog, genre, only, exclude), include_seen, diversity)
+
+
+def item_masks(
+    catalog: Catalog, genre: Any = None, only: Any = None, exclude: Any = None
+) -> list[Array]:
+    """The items that each of these filters allows."""
+    genres = [] if genre is None else one_or_more(genre, "genre")
+    masks = [_of_genre(catalog, name) for name in genres]
     if only is not None:
         masks.append(_of_ids(catalog, only, "only"))
     if exclude is not None:
         masks.append(~_of_ids(catalog, exclude, "exclude"))
-    allowed = np.logical_and.reduce(masks) if masks else None
-    return ListRules(n, allowed, bool(include_seen), float(diversity))
+    return masks
 
 
 def check_diversity(diversity: Any) -> None:

@@ -111,7 +111,7 @@ class TitleIndex:
         return [self.find(query) if item == ids.unknown else item for query, item in pairs]
 
     def search(self, text: str, n: int) -> list[int]:
-        """Up to `n` items for a title that is still being typed: the closest, then the best known."""
+        """Up to `n` items for a title that is being typed: the closest, then the best known."""
         found: dict[int, None] = {}
         for items in self._completions(text.strip()) if text.strip() else ():
             found |= dict.fromkeys(sorted(items, key=lambda item: -self.counts[item]))
