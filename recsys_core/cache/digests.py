@@ -35,7 +35,7 @@ class FileDigest:
     """The digest of some files' content, which can tell later whether it still describes them."""
 
     def __init__(self, paths: Sequence[Path], cache: Cache) -> None:
-        self._paths, self._marks = paths, _marks(paths)
+        self._paths, self._marks = paths, file_marks(paths)
         changed = max((mark[-1] for mark in self._marks), default=0) / 1e9
         self._settled = os.name != "nt" and time.time() - changed > _SETTLED_SECONDS
         # That of large files is remembered while their metadata stands.
@@ -45,7 +45,7 @@ class FileDigest:
 
     def stands(self) -> bool:
         """Whether the files are as they were, and have been so in between."""
-        if (marks := _marks(self._paths)) == self._marks and self._settled:
+        if (marks := file_marks(self._paths)) == self._marks and self._settled:
             return True
         # Merely opening a file can move its ctime, as SQLite does when it sets the owner.
         same = [mark[:-1] for mark in marks] == [mark[:-1] for mark in self._marks]
@@ -73,7 +73,8 @@ def files_in(path: Path) -> list[Path]:
     return sorted(filter(Path.is_file, path.rglob("*"))) if path.is_dir() else [path]
 
 
-def _marks(paths: Sequence[Path]) -> list[tuple[int, ...]]:
+def file_marks(paths: Sequence[Path]) -> list[tuple[int, ...]]:
+    """Each file's size, identity and times, which change when it does."""
     try:
         stats = map(os.stat, paths)
         return [(s.st_size, s.st_dev, s.st_ino, s.st_mtime_ns, s.st_ctime_ns) for s in stats]
