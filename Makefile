@@ -2,10 +2,13 @@
 PYTHON ?= $(if $(filter Windows_NT,$(OS)),python,python3)
 BIN := .venv/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 
-.PHONY: run test lint
+.PHONY: run serve test lint
 
 run: .venv/installed
 	@$(BIN)/recsys run < RunNetflix.in
+
+serve: .venv/installed-serve
+	@$(BIN)/recsys serve
 
 test: .venv/installed-dev
 	$(BIN)/python -m pytest -n 2
@@ -26,6 +29,11 @@ lint: .venv/installed-dev
 	@$(BIN)/python -m pip install --quiet -e . >&2
 	@touch $@
 
+.venv/installed-serve: pyproject.toml .venv/created
+	@echo "installing recsys and its server into .venv" >&2
+	@$(BIN)/python -m pip install --quiet -e ".[serve]" >&2
+	@touch $@ .venv/installed
+
 .venv/installed-dev: pyproject.toml .venv/created
 	$(BIN)/python -m pip install --quiet -e ".[dev]"
-	@touch $@ .venv/installed
+	@touch $@ .venv/installed .venv/installed-serve

@@ -7,7 +7,18 @@ from typing import Annotated, Any
 import typer
 
 from recsys_core.cli import output
-from recsys_core.cli.app import READING, SETUP, Force, Json, command, options_of
+from recsys_core.cli.app import (
+    DATA,
+    MODEL,
+    READING,
+    SETUP,
+    Force,
+    Json,
+    command,
+    options_of,
+    predictor_option,
+)
+from recsys_core.runtime.errors import RecsysError
 from recsys_core.runtime.feedback import log
 
 _BUT_DATA = [parameter for parameter in READING if parameter.name != "data"]
@@ -43,3 +54,28 @@ def update(
     model = updating.update(model, data, given, forget, events, save)
     log.info("wrote %s", file)
     output.print_facts(model.summary(), as_json=as_json)
+
+
+@command(predictor_option("serve"), DATA, MODEL, SETUP)
+def serve(
+    given: dict[str, Any],
+    events: Annotated[
+        Path | None, typer.Option(metavar="FILE.sqlite", help="Keep the events that are posted.")
+    ] = None,
+    host: Annotated[
+        str, typer.Option(metavar="ADDRESS", help="Any but loopback needs RECSYS_TOKEN.")
+    ] = "127.0.0.1",
+    port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes a free one.")] = 8000,
+    workers: Annotated[int, typer.Option(min=1, max=256, help="How many processes.")] = 1,
+) -> None:
+    """Answer over HTTP, learn from each event, and show a page to try the lists on."""
+    try:
+        from recsys_core.server import processes
+    except ModuleNotFoundError as error:
+        remedy = 'In a clone of recsys, run: pip install ".[serve]"'
+        raise RecsysError(
+            f"serve needs the extra with FastAPI, and {error.name} is missing. {remedy}"
+        ) from error
+    from recsys_core.server.settings import Settings
+
+    processes.serve(Settings(options_of(given)[0], events, host, port, workers))
