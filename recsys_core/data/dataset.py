@@ -165,10 +165,16 @@ class Dataset:
         return self.time is not None and bool(self.time.max(initial=NO_TIME) != NO_TIME)
 
     @cached_property
+    def is_dated(self) -> bool:
+        """Whether most rows have a time. A few that were added to undated ones show no course."""
+        return self.has_times and 2 * np.count_nonzero(self.pairs.time != NO_TIME) >= len(self)
+
+    @cached_property
     def present(self) -> int | None:
         """The time that the data has reached, stray dates aside; None if time never moves in it."""
         time = self.pairs.time[:: 1 + len(self) // 1_000_000]
-        if not len(time := time[time != NO_TIME]) or time.min() == time.max():
+        time = time[time != NO_TIME]
+        if not (self.is_dated and len(time)) or time.min() == time.max():
             return None
         return int(np.quantile(time, 0.999, method="higher"))
 

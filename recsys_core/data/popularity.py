@@ -17,18 +17,20 @@ def popularity(histories: Histories, items: int, half_life: float | None = None)
     """Each item's total interest, halved for every `half_life` seconds of age, from 0 to 1.
 
     By default, the half-life is the time in which the latest tenth of the events came.
+    Events without a time, such as those before a model's first dated update, count as the earliest.
     """
     time = histories.time
     if time is not None:
         now, some = time.max(), time[:: len(time) // _SAMPLE + 1]
-        some = np.append(some[some != NO_TIME], now)
+        earliest = some[some != NO_TIME].min(initial=now)
+        some = np.append(np.maximum(some, earliest), now)
         half_life = half_life or float(now - np.quantile(some, 1 - _LATEST)) or _step(some)
     wanted = np.zeros(items)
     for span in spans(len(histories.index), max(1 << 20, items)):
         # One person's thousand plays count for less than a thousand people's one.
         weight = np.minimum(histories.interest[span], 1.5)
         if time is not None and half_life:
-            age = float(now) - time[span].astype(float)
+            age = float(now) - np.where(time[span] == NO_TIME, earliest, time[span]).astype(float)
             weight = weight * (_LASTING + np.exp2(-np.minimum(age / half_life, 60)))
         wanted += totals(histories.index[span], items, weight)
     met = totals(histories.index, items) > 0

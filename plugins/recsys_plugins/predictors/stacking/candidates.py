@@ -84,7 +84,7 @@ class Proposers:
             mean(np.log(length)),
         ]
         nearest = {"users": likeness.by_users(histories.likes(), len(counts)), **described}
-        kind = like.has_times, like.scale.high > like.scale.low
+        kind = like.is_dated, like.scale.high > like.scale.low
         return cls(list(members), np.column_stack(facts).astype(np.float32), nearest, *kind)
 
     def anonymous(self, anonymiser: Anonymiser) -> "Proposers":

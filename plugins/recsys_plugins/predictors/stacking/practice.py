@@ -128,12 +128,12 @@ def _folds(train: Dataset, random: np.random.Generator, *, new_items: bool) -> l
         mask[latest_of_each_user(train, time, count, 0)] = True
         return np.asarray(mask & (time != NO_TIME))
 
-    if train.has_times and train.is_log:
+    if train.is_dated and train.is_log:
         last, two = latest(1), latest(2)
         lasting = folds[0].asked & (counts >= _LONG)[train.user]
         folds = [Fold(last, last), Fold(two & ~last, two)]
         folds += [Fold(lasting, lasting)] * bool(lasting.sum() > last.sum() / 2)
-    elif train.has_times:
+    elif train.is_dated:
         future = latest(np.maximum(counts // 5, 1))
         folds = [*folds[: _MOST_FOLDS - 1], Fold(future, future)]
     if not new_items:
