@@ -82,6 +82,14 @@ class Rows:
         start = starts(counts)
         return start, np.arange(start[-1]) + np.repeat(self.start[rows] - start[:-1], counts)
 
+    def largest(self, keep: int, size: Array) -> "Rows":
+        """Each row's `keep` entries of the largest `size`."""
+        kept, counts = np.ones(len(self.index), bool), self.counts
+        for row in np.flatnonzero(counts > keep).tolist():
+            first, stop = self.start[row : row + 2]
+            kept[first + np.argpartition(-size[first:stop], keep)[keep:]] = False
+        return Rows(starts(np.minimum(counts, keep)), self.index[kept], self.value[kept])
+
     def transposed(self, columns: int) -> "Rows":
         """One row for each column, with its entries in order of row."""
         return Rows.of(self.matrix(columns).tocsc())

@@ -14,6 +14,7 @@ from recsys_core.data.features import described_items
 from recsys_core.data.histories import Histories, History
 from recsys_core.data.interest import Interest
 from recsys_core.data.popularity import popularity
+from recsys_core.data.rows import Rows
 from recsys_core.data.scale import Scale
 from recsys_core.models.baseline import Baseline
 from recsys_core.models.filling import FillOrder
@@ -66,6 +67,8 @@ class FittedModel:
     """Whether all that it knew of users has been removed. Its history is then empty."""
     sketches: Array | None = None
     """Only if it is anonymous: the `variety.sketches` of the history that it had."""
+    nearest: Rows | None = None
+    """Likewise, unless the predictor has item vectors: its `columns.nearest`."""
 
     @classmethod
     def of(cls, model: "FittedModel") -> Self:

@@ -4,8 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from recsys_core.data.arrays import Array, totals
+from recsys_core.data.arrays import Array
 from recsys_core.data.features import described_items, item_features
+from recsys_core.models import columns
 from recsys_core.models.fitted import FittedModel
 from recsys_core.plugins import defaults
 from recsys_core.plugins.abilities import HasItemVectors
@@ -35,10 +36,9 @@ def similar(model: FittedModel, item: int, n: int) -> list[dict[str, Any]]:
     elif isinstance(predictor, HasItemVectors):
         with calling(predictor):
             dots, squares = _products(predictor.item_vectors(model.state), item)
-    elif model.sketches is not None:  # it is anonymous, and has no columns
-        dots, squares = _products(model.sketches, item)
     else:
-        dots, squares = _column_products(model, item)
+        dots, squares = columns.products(model, item)
+        n = min(n, columns.NEAREST_KEPT) if model.nearest else n
     if not (counts[item] or squares[item]):
         cause = f"nobody has met {catalog.item_name(item)}, and it shares no feature with another"
         raise RecsysError(f"{cause}. Try another title.")
@@ -77,14 +77,3 @@ def _products(vectors: Any, item: int) -> tuple[Array, Array]:
         return vectors @ own, np.asarray(squares).ravel()
     vectors = np.asarray(vectors, np.float64)
     return vectors @ vectors[item], np.square(vectors).sum(axis=1)
-
-
-def _column_products(model: FittedModel, item: int) -> tuple[Array, Array]:
-    """The same for whole columns of ratings or, in a log, of interest."""
-    history, size = model.history.rated, len(model.item_counts)
-    value = model.interest(history.value) if model.is_log else history.value
-    entries = np.flatnonzero(history.index == item)
-    column = np.zeros(len(history), np.float32)
-    column[np.searchsorted(history.start, entries, side="right") - 1] = value[entries]
-    dots = totals(history.index, size, np.repeat(column, history.counts) * value)
-    return dots, totals(history.index, size, np.square(value))

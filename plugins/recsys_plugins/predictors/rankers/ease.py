@@ -15,7 +15,6 @@ from recsys_core import (
     RecsysError,
     Rows,
     option,
-    starts,
     totals,
 )
 from recsys_plugins.predictors.rankers import regressions
@@ -79,7 +78,8 @@ class Ease(Predictor):
         except np.linalg.LinAlgError:
             message = f"ease: the penalty {penalty:g} is too small for this data. Raise it."
             raise RecsysError(message) from None
-        return State(_largest(weights, self.keep), None if train.is_log else Baseline.fit(train))
+        weights = weights.largest(self.keep, np.abs(weights.value))
+        return State(weights, None if train.is_log else Baseline.fit(train))
 
     def _weights(
         self, train: Dataset, head: Array, by_user: Rows, norms: Array, penalty: float
@@ -137,12 +137,3 @@ def _balanced(likes: Rows, power: float) -> Rows:
     value = likes.value * np.repeat(((total + 10) ** -power).astype(np.float32), likes.counts)
     value /= np.sqrt(np.square(value).mean(dtype=float)) if len(value) else 1
     return in_pieces(Rows(likes.start, likes.index, value))
-
-
-def _largest(weights: Rows, keep: int) -> Rows:
-    """Each row's `keep` weights of the largest size."""
-    kept = np.ones(len(weights.index), bool)
-    for row in np.flatnonzero(weights.counts > keep).tolist():
-        least = np.argpartition(-np.abs(weights.entries(row)[1]), keep)[keep:]
-        kept[weights.start[row] + least] = False
-    return Rows(starts(np.minimum(weights.counts, keep)), weights.index[kept], weights.value[kept])
