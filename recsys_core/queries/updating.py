@@ -34,14 +34,14 @@ def update(
     """The model with the data added and the users forgotten. Their events go once it is kept."""
     updating.check_updatable(model)
     users = [] if forget is None else list(map(cell_text, one_or_more(forget, "forget")))
-    if data is None and not users:
-        raise RecsysError(
-            f"nothing to do. Give new rows as {Option('data')}, or {Option('forget')}."
-        )
     if events and not users:
         raise RecsysError(
             f"{Option('events')} is where {Option('forget')} deletes events. To add those of a "
             f"store, give {Option('data', str(events))}."
+        )
+    if data is None and not users:
+        raise RecsysError(
+            f"nothing to do. Give new rows as {Option('data')}, or {Option('forget')}."
         )
     for name in sorted(reading.keys() & _OF_TRAINING):
         raise RecsysError(f"an update takes all of the new rows. Leave out {Option(name)}.")
