@@ -8,11 +8,11 @@ import numpy as np
 from recsys_core.data.anonymiser import Anonymiser
 from recsys_core.data.histories import History
 from recsys_core.data.rows import Rows
-from recsys_core.models import variety
+from recsys_core.models import columns, variety
 from recsys_core.models.fitted import FittedModel
 from recsys_core.models.fitting import ranker_of
 from recsys_core.plugins import defaults
-from recsys_core.plugins.abilities import Anonymises
+from recsys_core.plugins.abilities import Anonymises, HasItemVectors
 from recsys_core.plugins.blame import calling
 from recsys_core.plugins.contracts import Predictor
 from recsys_core.runtime.errors import Option, RecsysError
@@ -22,10 +22,10 @@ _NOBODY = History(Rows(np.zeros(2, np.int64), np.empty(0, np.int32), np.empty(0,
 
 def check_anonymises(predictor: Predictor) -> None:
     """Refuse a predictor unless it and its members say how to do without their users."""
-    for own in (predictor, *predictor.wrapped()):
-        if not own.knows_state_in("anonymous"):
+    for own in (*predictor.wrapped(), predictor):
+        if not own.can_be_anonymous():
             raise RecsysError(
-                f"{own.name} needs the training rows, or does not say which of its state is about "
+                f"{own.spec} needs the training rows, or does not say which of its state is about "
                 f"users, so it cannot be anonymous. Use {Option('predictor', defaults.RANKER)}, or "
                 "another that can."
             )
@@ -37,11 +37,13 @@ def standalone(model: FittedModel) -> FittedModel:
         return replace(model)
     check_anonymises(model.predictor)
     anonymiser, ranker = Anonymiser.of(model.catalog), ranker_of(model)
+    has_vectors = isinstance(model.predictor, HasItemVectors)
     return replace(
         anonymous_model(model, anonymiser),
         load_history=partial(replace, _NOBODY),
         ranker=None if ranker is model else anonymous_model(ranker, anonymiser),
         sketches=anonymiser.items(variety.sketches(model)),
+        nearest=None if has_vectors else anonymiser.item_pairs(columns.nearest(model)),
     )
 
 

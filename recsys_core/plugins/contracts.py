@@ -92,6 +92,12 @@ class Predictor(_Contract):
         owners = (vars(kind) for kind in cls.__mro__)
         return method in next(own for own in owners if method in own or "fit" in own)
 
+    def can_be_anonymous(self) -> bool:
+        """Whether it and all of its members have an `anonymous` that holds for their options."""
+        return self.knows_state_in("anonymous") and all(
+            own.can_be_anonymous() for own in self.wrapped()
+        )
+
     def wrapped(self) -> Iterator["Predictor"]:
         """The predictors in its options, at any depth."""
         for _, value in self:

@@ -5,11 +5,13 @@ class TestSlopeOne(PredictorContract):
 """
 
 from recsys_core.testing.generated import generated_log, generated_ratings
+from recsys_core.testing.live import LiveContract
 from recsys_core.testing.rankers import RankerContract
 from recsys_core.testing.ratings import RatingContract
 from recsys_core.testing.readers import ReaderContract
 
 __all__ = [
+    "LiveContract",
     "PredictorContract",
     "RankerContract",
     "RatingContract",
@@ -19,5 +21,5 @@ __all__ = [
 ]
 
 
-class PredictorContract(RatingContract, RankerContract):
+class PredictorContract(RatingContract, RankerContract, LiveContract):
     """What every predictor promises. The tests of a job that it does not do are skipped."""

@@ -6,11 +6,12 @@ from unittest import SkipTest
 import pytest
 
 from recsys_core import Registry
-from recsys_core.testing import PredictorContract, RankerContract, RatingContract
+from recsys_core.testing import LiveContract, PredictorContract, RankerContract, RatingContract
 
 QUICKER = {"bayes": "bayes:sweeps=30", "blend": "blend:members=bayes[sweeps=6]+knn"}
 OTHERS = [
     "effects:terms=user+item-week+release+genre+user-genres+user-day+year,shrink=0",
+    "effects:terms=item+user+release+genres+genre+user-genres+user-day+year",
     "knn:by=user,similarity=pearson,center=zscore",
     "pairs:by=user,choose=overlap,base=als",
     "ease:block=70,neighbours=10",
@@ -23,10 +24,10 @@ for number, spec in enumerate(
     title = f"Test_{number}_{spec.partition(':')[0]}"
     own = Registry().predictors.make(spec)
     contracts = (RatingContract,) * own.predicts_ratings() + (RankerContract,) * own.is_ranker()
-    globals()[title] = type(title, contracts, {"predictor": spec})
+    globals()[title] = type(title, (*contracts, LiveContract), {"predictor": spec})
 
 
-class TestTheExampleRanker(RankerContract):
+class TestTheExampleRanker(RankerContract, LiveContract):
     predictor = "together"
     plugins = (Path(__file__).parents[2] / "examples" / "together_ranker.py",)
 

@@ -80,6 +80,10 @@ class Effects(Predictor):
                 predictions += (sums / np.maximum(counts + shrink, 1e-12))[group]
         return predictions
 
+    def can_be_anonymous(self) -> bool:
+        """`item-week` keeps each rating's residual and time."""
+        return "item-week" not in self.terms and super().can_be_anonymous()
+
     def anonymous(self, state: State, anonymiser: Anonymiser) -> State:
         effects = {
             name: TERMS[name].anonymous(own, anonymiser) for name, own in state.effects.items()

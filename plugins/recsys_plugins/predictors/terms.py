@@ -158,10 +158,6 @@ class ItemWeek(Term):
         stop = np.searchsorted(effect.keys, keys + _WEEK, side="right")
         return _shrunk(effect.values[stop] - effect.values[first], stop - first, effect.shrink)
 
-    def anonymous(self, effect: Effect, anonymiser: Anonymiser) -> Effect:
-        cause = "the term item-week needs the training rows, so it cannot be anonymous"
-        raise RecsysError(f"{cause}. Leave it out.")
-
     @staticmethod
     def _keys(pairs: Pairs) -> Array:
         return _if_timed(pairs, (pairs.item.astype(np.int64) << 36) + pairs.time)
