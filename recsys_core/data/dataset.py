@@ -167,7 +167,7 @@ class Dataset:
     @cached_property
     def is_dated(self) -> bool:
         """Whether most rows have a time. A few that were added to undated ones show no course."""
-        return self.has_times and 2 * np.count_nonzero(self.pairs.time != NO_TIME) >= len(self)
+        return self.has_times and 2 * int(np.count_nonzero(self.pairs.time != NO_TIME)) >= len(self)
 
     @cached_property
     def present(self) -> int | None:

@@ -4,13 +4,14 @@ from collections.abc import Sequence
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Body, Query, Request
+from pydantic_core import to_json
 from starlette.concurrency import run_in_threadpool
 from starlette.responses import Response
 
 from recsys_core.data.event_store import EventStore
 from recsys_core.models.ranking import ListRules
 from recsys_core.queries.model import Model
-from recsys_core.queries.spelling import Row, json_text
+from recsys_core.queries.spelling import Row
 from recsys_core.server import answers, metrics, page, schemas
 from recsys_core.server.errors import Problem, Refusal
 from recsys_core.server.loading import ModelInService
@@ -37,9 +38,9 @@ def _store(request: Request) -> EventStore | None:
     return store
 
 
-def _json(rows: Row | Sequence[Row], status: int = 200) -> Response:
-    """As the commands spell it. The routes' `response_model` only describes this."""
-    return Response(json_text(rows), status, media_type="application/json")
+def _json(rows: Row | Sequence[Row]) -> Response:
+    """The rows as they are. A route's `response_model` only describes them."""
+    return Response(to_json(rows, inf_nan_mode="null"), media_type="application/json")
 
 
 def _check_may_know_users(request: Request, model: Model, place: str) -> None:
@@ -48,11 +49,14 @@ def _check_may_know_users(request: Request, model: Model, place: str) -> None:
         raise Refusal(422, [place, "user"], cause)
 
 
-@router.get("/recommend", response_model=list[schemas.Recommendation])
-async def recommend_for_user(
-    request: Request, asked: Annotated[schemas.UserQuery, Query()]
-) -> Response:
+@router.get(
+    "/recommend",
+    response_model=list[schemas.Recommendation],
+    openapi_extra={"parameters": schemas.UserQuery.parameters()},
+)
+async def recommend_for_user(request: Request) -> Response:
     """A user's list, with their stored events counted. An unknown user gets popular items."""
+    asked = schemas.UserQuery.of(request.scope["query_string"])
     served, store = _models(request).current(), _store(request)
     model = served.model
     if served.is_quick and not (model.is_anonymous or (store and store.has(asked.user))):

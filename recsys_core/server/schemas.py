@@ -1,13 +1,16 @@
 """What requests and answers hold, and the limits on them."""
 
 from typing import Annotated, Any
+from urllib.parse import parse_qsl
 
+from fastapi.exceptions import RequestValidationError
 from pydantic import (
     BaseModel,
     BeforeValidator,
     ConfigDict,
     Field,
     PlainValidator,
+    ValidationError,
     ValidationInfo,
     model_validator,
 )
@@ -31,6 +34,10 @@ def _text(value: Any) -> str:
     text = value if isinstance(value, str) else id_text(value)
     if not text.strip() or len(text) > TEXT_LENGTH:
         raise ValueError(f"give 1 to {TEXT_LENGTH:,} characters, and not only spaces")
+    return _sound(text)
+
+
+def _sound(text: str) -> str:
     if "\0" in text or (not text.isascii() and text.encode(errors="replace").decode() != text):
         raise ValueError("it holds a NUL, or half of a surrogate pair. Remove that")
     return text
@@ -49,7 +56,7 @@ def _time(value: Any) -> Any:
 def _cell(value: Any) -> Any:
     if isinstance(value, list | dict):
         raise ValueError("give text, a number, true, false or null")
-    return value
+    return _sound(value) if isinstance(value, str) else value
 
 
 def _listed(value: Any) -> Any:
@@ -86,10 +93,30 @@ class _Body(_Query):
 
 
 class UserQuery(_Query):
-    """Whose list, and how long."""
+    """Whose list, and how long. FastAPI would take as long to read this as a list takes to make."""
 
     user: Id
     n: Length = 10
+
+    @classmethod
+    def of(cls, query: bytes) -> "UserQuery":
+        """From a query string."""
+        try:
+            return cls.model_validate(
+                dict(parse_qsl(query.decode("latin-1"), keep_blank_values=True))
+            )
+        except ValidationError as error:
+            placed = [own | {"loc": ("query", *own["loc"])} for own in error.errors()]
+            raise RequestValidationError(placed) from error
+
+    @classmethod
+    def parameters(cls) -> list[dict[str, Any]]:
+        """Its fields, as OpenAPI describes them."""
+        schema = cls.model_json_schema()
+        return [
+            {"name": name, "in": "query", "required": name in schema["required"], "schema": own}
+            for name, own in schema["properties"].items()
+        ]
 
 
 class ItemQuery(_Query):

@@ -52,6 +52,8 @@ def test_a_bad_query(server, address, status, loc):
         ("/predict", '[{"user": 1, "item": 1, "time": "soon"}]', 422, ["time"]),
         ("/predict", '[{"user": 1, "item": 1, "note": [NaN]}]', 422, [0, "note"]),
         ("/events", "[" + '{"user": 1, "item": 1},' * 10_000 + '{"user": 1, "item": 1}]', 422, []),
+        ("/predict", r'[{"user": 1, "item": 1, "note": "\ud800"}]', 422, [0, "note"]),
+        ("/predict", r'[{"user": 1, "item": 1, "\ud800": 1}]', 422, [0]),
         ("/events", " " * 4_000_001, 413, []),
     ],
     ids=lambda value: str(value)[:40],
