@@ -168,6 +168,9 @@ class Catalog:
         A title, a year, genres or attributes that the other gives replace these. Features add up.
         """
         old = self.extended(other)
+        tags = other.genres.names or other.attributes.names or other.features
+        if not (tags or any(other.titles) or np.isfinite(other.years).any()):
+            return self if old._sizes == self._sizes else old
         new, everywhere = other.about(old.users, old.items), np.ones(len(old.titles), bool)
         features = old.features or new.features
         if old.features and new.features:
@@ -181,6 +184,10 @@ class Catalog:
             features=features,
         )
         return self if result._says_the_same(self) else result
+
+    @property
+    def _sizes(self) -> tuple[int, int]:
+        return self.users.unknown, self.items.unknown
 
     def _says_the_same(self, other: "Catalog") -> bool:
         tags = [[own.genres, own.attributes, own.features or own.genres] for own in (self, other)]

@@ -236,6 +236,14 @@ class Dataset:
             self, user=user, item=item, rating=rating, time=time, earlier=earlier, parent_scale=None
         )
 
+    def without(self, rows: Array) -> "Dataset":
+        """All but the rows at these positions."""
+        if not len(rows):
+            return self
+        keep = np.ones(len(self), bool)
+        keep[rows] = False
+        return self.select(keep)
+
     def to_frame(self) -> "pd.DataFrame":
         """Columns `user`, `item`, `rating` and any `time`. A log has any `weight` instead."""
         import pandas as pd

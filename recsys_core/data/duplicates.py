@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from recsys_core.data.arrays import Array, find
-from recsys_core.data.dataset import Dataset
+from recsys_core.data.dataset import Dataset, Pairs
 from recsys_core.runtime.threads import thread_map
 
 _SPAN = 1 << 17
@@ -24,9 +24,13 @@ def without_duplicates(data: Dataset, time: Array | None) -> Dataset:
     superseded = np.concatenate([np.empty(0, int), *found])
     if not len(superseded):
         return data
-    keep = np.ones(len(data), bool)
-    keep[superseded] = False
-    return replace(data.select(keep), notes=replace(data.notes, duplicates=len(superseded)))
+    return replace(data.without(superseded), notes=replace(data.notes, duplicates=len(superseded)))
+
+
+def narrow_keys(pairs: Pairs, data: Dataset) -> Array:
+    """user × items + item for pairs of this data: in 32 bits if that fits, which sort sooner."""
+    kind: Any = np.uint32 if data.n_users * data.n_items < 2**32 else np.uint64
+    return np.asarray(pairs.user.astype(kind) * kind(data.n_items) + pairs.item.view(np.uint32))
 
 
 def _closed_spans(data: Dataset) -> list[slice]:
@@ -39,8 +43,7 @@ def _closed_spans(data: Dataset) -> list[slice]:
 
 
 def _superseded(data: Dataset, time: Array | None, span: slice) -> Array:
-    kind: Any = np.uint32 if data.n_users * data.n_items < 2**32 else np.uint64  # quicker to sort
-    keys = data.user[span].astype(kind) * kind(data.n_items) + data.item[span].view(np.uint32)
+    keys = narrow_keys(data.pairs[span], data)
     ordered = np.sort(keys)
     repeated = np.unique(ordered[1:][ordered[1:] == ordered[:-1]])
     rows = np.flatnonzero(find(repeated, keys) >= 0) if len(repeated) else np.empty(0, int)

@@ -8,40 +8,19 @@ import numpy as np
 from recsys_core.data.arrays import NO_TIME, Array, find, pair_keys
 from recsys_core.data.catalog import Catalog
 from recsys_core.data.dataset import NO_PAIRS, Dataset, Pairs
+from recsys_core.data.duplicates import narrow_keys
 from recsys_core.data.events import originals
 from recsys_core.data.features import described_items
 from recsys_core.data.ids import Ids
 from recsys_core.data.splits import contains, still_unrated
 
 
-def fresh_rows(old: Dataset, new: Dataset) -> Dataset:
-    """The rows of `new` that would change `old`. Both have the same indices."""
-    if new.is_log:
-        old, new = _as_events(old), _as_events(new)
-    shared = old.select(np.flatnonzero(contains(old, new.keys)))
-    if new.is_log:
-        time = np.append(shared.pairs.time, new.pairs.time)
-        first = originals(np.append(shared.keys, new.keys), time)
-        return new.select(first[len(shared) :] >= len(shared))
+def merge(old: Dataset, new: Dataset) -> tuple[Dataset, Dataset]:
+    """Both as a fit sees them, with the catalogue of `new`; and those of its rows that were fresh.
 
-    # A rating replaces that of its pair, unless it is dated before it.
-    shared = shared.select(np.argsort(shared.keys))
-    rivals = np.flatnonzero((at := find(shared.keys, new.keys)) >= 0)
-    before, after = shared.select(at[rivals]), new.select(rivals)
-    undated = after.pairs.time == NO_TIME
-    later = after.pairs.time > before.pairs.time
-    as_late = undated | (after.pairs.time == before.pairs.time)
-    fresh = np.ones(len(new), bool)
-    fresh[rivals] = later | (as_late & (after.rating != before.rating))
-
-    keys, first = np.unique(_keys(new.unrated), return_index=True)
-    seen = new.unrated[first[find(np.sort(_keys(old.unrated)), keys) < 0]]
-    return replace(new.select(fresh), unrated=still_unrated(seen, old))
-
-
-def merged(old: Dataset, fresh: Dataset) -> Dataset:
-    """The old rows and the `fresh_rows`, with the catalogue of those, as a fit sees them."""
-    kept = _as_events(old) if old.is_log else old.select(~contains(old, fresh.keys))
+    The two have the same indices.
+    """
+    kept, fresh = (_of_logs if new.is_log else _of_ratings)(old, new)
     dated = kept.time is not None or fresh.time is not None
     data = replace(
         kept,
@@ -49,12 +28,42 @@ def merged(old: Dataset, fresh: Dataset) -> Dataset:
         item=np.append(kept.item, fresh.item),
         rating=np.append(kept.rating, fresh.rating),
         time=np.append(kept.pairs.time, fresh.pairs.time) if dated else None,
-        catalog=fresh.catalog,
+        catalog=new.catalog,
         parent_scale=None,
     )
-    return replace(
-        data, unrated=still_unrated(old.unrated.followed_by(fresh.unrated), data)
-    ).per_pair
+    unrated = still_unrated(old.unrated.followed_by(fresh.unrated), data)
+    return replace(data, unrated=unrated).per_pair, fresh
+
+
+def _of_logs(old: Dataset, new: Dataset) -> tuple[Dataset, Dataset]:
+    """All old events stay. A new one is fresh unless it repeats a pair and a time."""
+    old, new = _as_events(old), _as_events(new)
+    shared = old.select(_rows_shared(old, new))
+    time = np.append(shared.pairs.time, new.pairs.time)
+    first = originals(np.append(shared.keys, new.keys), time)
+    return old, new.select(first[len(shared) :] >= len(shared))
+
+
+def _of_ratings(old: Dataset, new: Dataset) -> tuple[Dataset, Dataset]:
+    """A new rating replaces that of its pair, unless it is dated before it."""
+    rows = _rows_shared(old, new)
+    rows = rows[np.argsort(old.select(rows).keys)]
+    rivals = np.flatnonzero((at := find(old.select(rows).keys, new.keys)) >= 0)
+    before, after = old.select(rows := rows[at[rivals]]), new.select(rivals)
+    as_late = (after.pairs.time == NO_TIME) | (after.pairs.time == before.pairs.time)
+    replaces = (after.pairs.time > before.pairs.time) | (as_late & (after.rating != before.rating))
+
+    keys, first = np.unique(_keys(new.unrated), return_index=True)
+    seen = new.unrated[first[find(np.sort(_keys(old.unrated)), keys) < 0]]
+    fresh = replace(new.without(rivals[~replaces]), unrated=still_unrated(seen, old))
+    return old.without(rows[replaces]), fresh
+
+
+def _rows_shared(old: Dataset, new: Dataset) -> Array:
+    """The old rows whose pairs the new have too. Those are few, and a sort finds them soonest."""
+    known, asked = (np.sort(narrow_keys(own.pairs, new)) for own in (old, new))
+    user, item = np.divmod(asked[find(known, asked) >= 0].astype(np.int64), new.n_items)
+    return np.flatnonzero(contains(old, pair_keys(item, user))) if len(user) else user
 
 
 def in_catalog(data: Dataset, catalog: Catalog) -> Dataset:

@@ -100,7 +100,7 @@ class FittedModel:
             history = history.take(np.array([user]))
         rated, unrated, earlier = history.rated, history.unrated, history.earlier
         return Dataset(
-            rated.row + np.int32(first),
+            rated.row if user is None else np.full(len(rated.index), user, np.int32),
             rated.index,
             rated.value,
             history.time,

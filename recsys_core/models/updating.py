@@ -7,7 +7,7 @@ import numpy as np
 
 from recsys_core.data.arrays import NO_TIME
 from recsys_core.data.dataset import Dataset
-from recsys_core.data.merging import fresh_rows, in_catalog, merged, without_users
+from recsys_core.data.merging import in_catalog, merge, without_users
 from recsys_core.models.fitted import FittedModel
 from recsys_core.models.fitting import fit_model
 from recsys_core.runtime.errors import RecsysError
@@ -26,9 +26,11 @@ def check_updatable(model: FittedModel) -> None:
 
 def updated(model: FittedModel, new: Dataset | None, forget: Sequence[str] = ()) -> FittedModel:
     """Fitted to its history and the new rows, less these users. With no change, it is a copy."""
-    data = old = model.training_data()
+    # The scale may widen, but it never shrinks.
+    ends = [] if model.is_log else [model.scale.low, model.scale.high]
+    data = old = replace(model.training_data(), bounds=ends)
     if new is not None:
-        data = _grown(old, new)
+        data = _grown(model, old, new)
     users = data.catalog.users.locate(forget)
     if len(users := users[users != data.catalog.users.unknown]):
         data = without_users(data, users)
@@ -44,22 +46,20 @@ def updated(model: FittedModel, new: Dataset | None, forget: Sequence[str] = ())
             "accuracy that came from their times is lost; to keep it, build the model again",
             plural(len(old), "rating"),
         )
-    if not data.is_log:  # the scale may widen, but it never shrinks
-        data = replace(data, bounds=[model.scale.low, model.scale.high, *data.bounds])
     resumes = not len(users) and len(data) <= (1 + _MOST_GROWTH) * len(old)
     return fit_model(model.predictor, data, before=model if resumes else None)
 
 
-def _grown(old: Dataset, new: Dataset) -> Dataset:
+def _grown(model: FittedModel, old: Dataset, new: Dataset) -> Dataset:
     """With the rows that change something, and a note of what they are. With none, `old` itself."""
     catalog = old.catalog.updated(new.catalog)
-    fresh = fresh_rows(old, in_catalog(new, catalog))
+    settled = replace(old, codes=sorted({*old.codes, *new.codes}), bounds=old.bounds + new.bounds)
+    data, fresh = merge(settled, in_catalog(new, catalog))
     if not (len(fresh) or len(fresh.unrated)) and catalog is old.catalog:
         return old
-    data = replace(merged(old, fresh), codes=sorted({*old.codes, *new.codes}), bounds=new.bounds)
 
     def newcomers(side: str) -> str:
-        before, after = (np.count_nonzero(getattr(own, f"{side}_counts")) for own in (old, data))
+        before, after = (np.count_nonzero(getattr(own, f"{side}_counts")) for own in (model, data))
         return plural(int(after - before), f"new {side}")
 
     added = [plural(len(fresh), old.row_noun), newcomers("user"), newcomers("item")]

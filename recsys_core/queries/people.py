@@ -13,7 +13,7 @@ from recsys_core.data.duplicates import without_duplicates
 from recsys_core.data.event_store import Event
 from recsys_core.data.histories import Histories
 from recsys_core.data.ids import cell_text
-from recsys_core.data.merging import fresh_rows, merged
+from recsys_core.data.merging import merge
 from recsys_core.data.rows import Rows
 from recsys_core.data.scale import Scale
 from recsys_core.models.fitted import FittedModel
@@ -50,7 +50,7 @@ class Person:
         index = model.catalog.users.locate([label])
         own = model.training_data(index.item())
         if events:
-            own = merged(own, fresh_rows(own, _rows(events, index.item(), model)))
+            own = merge(own, _rows(events, index.item(), model))[0]
         items = own.item.tolist()
         values, times = (
             dict(zip(items, c.tolist(), strict=True)) for c in (own.rating, own.pairs.time)
