@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from recsys_core.data.event_store import Event, EventStore
 from recsys_core.sources.loading import SAMPLE
 from recsys_core.testing import generated_ratings
 from recsys_plugins.predictors.factors.bayes import Bayes
@@ -47,6 +48,7 @@ def readers_files(write, monkeypatch):
         frame.iloc[:, :3].set_axis(["account", "sku", "stars"], axis=1).to_csv(index=False),
     )
     frame.to_json("ratings.jsonl", orient="records", lines=True)
+    EventStore(Path("events.sqlite"), create=True).add([Event("ann", "1", 5)])
     shutil.copytree(SAMPLE, "netflix")
     shutil.copytree(ROOT / "examples", "examples")
     for end in ("in", "out"):
@@ -75,7 +77,8 @@ def test_the_examples_run(page, cli, readers_files):
             path, _, excerpt = code.partition("\n")
             assert excerpt in (ROOT / path[2:]).read_text()
         for line in code.replace("\\\n", "").splitlines():
-            if language == "sh" and line.startswith("recsys ") and "--cluster" not in line:
+            waits = "--cluster" in line or line.startswith("recsys serve")
+            if language == "sh" and line.startswith("recsys ") and not waits:
                 run_line(cli, line)
 
 
