@@ -54,6 +54,20 @@ def test_an_unknown_id_is_a_rare_one_only_within_the_training_period(split, mode
     assert parts.value.sum() == pytest.approx(after)
 
 
+def test_a_young_item_with_few_ratings_is_not_taken_for_a_rare_one(split, model):
+    train, state = split[0], model.state
+    youth, counts = state.outlook.youth, train.item_counts
+    assert not youth[counts == 0].any()
+    single = train.select(counts[train.item] == 1)
+    assert (np.diff(youth[single.item[np.argsort(single.time)]]) >= 0).all()
+
+    plain = replace(state, outlook=replace(state.outlook, youth=youth[:0]))
+    later = replace(single.pairs, time=np.full(len(single), train.time.max() + DAY))
+    assert (state.score(later).mean - plain.score(later).mean).mean() > 0.05
+    past = train.pairs[train.time < train.present]
+    np.testing.assert_array_equal(state.score(past).mean, plain.score(past).mean)
+
+
 def test_stated_chances_hold_in_the_future(split, model):
     test = split[1]
     observed = np.bincount(model.scale.level(test.rating)) / len(test)

@@ -18,6 +18,8 @@ _HORIZON, _EARLIEST_END, _HALF_LIFE = 0.1, 0.8, 0.3
 _TEMPER = 0.2  # the power of its count that a row's ratings are divided by
 _FEW_NEWCOMERS = 3  # the average row counts as this many newcomers, for data that has hardly any
 _SHRINK = {"user": 20, "item": 10}  # of what a partner's own record says of its strangers
+_HALF_KNOWN = 4  # an item with this many ratings has shed half of what its arrival says
+_NEVER = np.iinfo(np.int64).max
 _MOST_RATINGS, _ASKED = 4_000_000, 2000
 _OTHER = {"user": "item", "item": "user"}
 
@@ -44,6 +46,8 @@ class Newcomers:
     rows: Array
     weights: dict[str, Array]
     """For each side. They add up to 1."""
+    arrivals: dict[str, Array]
+    """For each side, the time of each index's first dated rating."""
 
     @classmethod
     def of(cls, train: Dataset) -> "Newcomers | None":
@@ -54,8 +58,9 @@ class Newcomers:
         rows = np.flatnonzero(time != NO_TIME)
         rows = rows[:: 1 + len(rows) // _MOST_RATINGS].copy()
         ages = Ages(np.sort(time[rows[:: 1 + len(rows) // 2000]]))
-        weights = {side: _weights(train, side, rows, ages) for side in _OTHER}
-        return cls(train, train.present, ages, rows, weights)
+        arrivals = {side: _arrivals(train, side) for side in _OTHER}
+        weights = {side: _weights(train, side, rows, ages, arrivals[side]) for side in _OTHER}
+        return cls(train, train.present, ages, rows, weights, arrivals)
 
     def shares(self, side: str) -> Array:
         """Each index's share of this side's weight."""
@@ -73,10 +78,16 @@ class Newcomers:
         users, items = (self._strangers(state, side, shifts[side]) for side in _OTHER)
         cuts = np.empty(0, np.float32) if state.thresholds is None else state.thresholds[-1]
         both_new = float(shifts["user"][1:] @ shifts["item"][1:])
-        outlook = Outlook(self.end, users, items, both_new, cuts, *drift)
+        outlook = Outlook(self.end, users, items, both_new, cuts, *drift, self._youth())
         if level is None:
             return outlook
         return replace(outlook, cuts=self._cuts(replace(state, outlook=outlook), level))
+
+    def _youth(self) -> Array:
+        """The sampler takes an item with few ratings for a rare one, but it may only be young."""
+        first = self.arrivals["item"]
+        recent = np.where(first == _NEVER, 0, 0.5 ** (self.ages.at(first) / _HALF_LIFE))
+        return np.asarray(recent * _HALF_KNOWN / (_HALF_KNOWN + self.train.item_counts), np.float32)
 
     def _strangers(self, state: State, side: str, shift: Array) -> Strangers:
         """People choose what to rate. So a partner's strangers are like those that it has had.
@@ -125,14 +136,20 @@ class Newcomers:
         return np.asarray(np.interp(np.cumsum(shares)[:-1] / shares.sum(), below, grid), np.float32)
 
 
-def _weights(train: Dataset, side: str, rows: Array, ages: Ages) -> Array:
-    """How much each of these ratings says of this side's newcomers."""
-    index, counts, time = getattr(train, side), getattr(train, f"{side}_counts"), train.pairs.time
-    first, own = np.full(len(counts), never := time.max()), index[rows]
+def _arrivals(train: Dataset, side: str) -> Array:
+    """The time of each index's first dated rating, or `_NEVER`."""
+    index, time = getattr(train, side), train.pairs.time
+    first = np.full(getattr(train, f"n_{side}s"), _NEVER)
     for span in spans(len(train)):
-        np.minimum.at(first, index[span], np.where(time[span] == NO_TIME, never, time[span]))
+        np.minimum.at(first, index[span], np.where(time[span] == NO_TIME, _NEVER, time[span]))
+    return first
+
+
+def _weights(train: Dataset, side: str, rows: Array, ages: Ages, first: Array) -> Array:
+    """How much each of these ratings says of this side's newcomers."""
+    own, counts = getattr(train, side)[rows], getattr(train, f"{side}_counts")
     # An end counts if it lies before the row's first rating, and within the horizon of this one.
-    age = ages.at(time[rows])
+    age = ages.at(train.pairs.time[rows])
     ends = (np.minimum(age + _HORIZON, _EARLIEST_END) - ages.at(first)[own]).clip(0)
     weight = ends * 0.5 ** (age / _HALF_LIFE) * counts[own] ** -_TEMPER
     weight /= weight.sum() or 1

@@ -1,6 +1,6 @@
 """What to expect of the future, beyond what the vectors say: newcomers, and each user's drift."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -46,6 +46,8 @@ class Outlook:
     """The mean of each user's latest time effects."""
     last: Array
     """The time of each user's last rating."""
+    youth: Array = field(default_factory=lambda: np.empty(0, np.float32))
+    """The share of a new item's addition that each known item still gets. Older files have none."""
 
     def add_to(
         self, vectors: Vectors, pairs: Pairs, score: Array, variance: Array, cuts: Array
@@ -53,7 +55,8 @@ class Outlook:
         """Change each pair's score by these vectors, its variance and its thresholds in place."""
         new, drift = (self.users.arrays, self.items.arrays), (self.drift, self.last)
         asked = pairs.user, pairs.item, pairs.time, vectors.users, vectors.items
-        _add(*asked, self.end, *new, self.both_new, self.cuts, *drift, score, variance, cuts)
+        newcomers = *new, self.both_new, self.cuts, self.youth
+        _add(*asked, self.end, *newcomers, *drift, score, variance, cuts)
 
 
 @fast_kernel
@@ -68,6 +71,7 @@ def _add(
     new_items: tuple[Array, Array, float],
     both_new: float,
     new_cuts: Array,
+    youth: Array,
     drift: Array,
     last: Array,
     score: Array,
@@ -82,6 +86,8 @@ def _add(
             taste = score[n] - user_vectors[user, 0] - item_vectors[item, 0]
             score[n] -= 0 if item_is_new[item] else _LOST_TASTE * taste
             score[n] += np.exp((last[user] - time) / _FADING) * drift[user]
+            if item < len(youth):
+                score[n] += youth[item] * from_new_item[user]
         if time // _PERIOD > last[user] // _PERIOD:  # beyond all of the user's own effects
             score[n] += _LASTING * drift[user]
         if time != NO_TIME and time < end:  # without a time, an unknown id counts as a newcomer
