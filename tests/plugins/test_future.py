@@ -85,6 +85,17 @@ def test_a_users_drift_is_carried_forward():
     assert later[1::2].mean() > later[::2].mean() + 0.1
 
 
+def test_an_items_drift_is_carried_forward():
+    random = np.random.default_rng(0)
+    user, item = np.indices((120, 100)).reshape(2, -1)
+    day, trend = random.integers(0, 360, len(user)), np.where(item % 2, 1, -1)
+    rating = np.rint(3 + trend * (day / 180 - 1) + random.normal(0, 0.5, len(day))).clip(1, 5)
+    frame = pd.DataFrame({"user": user, "item": item, "rating": rating, "time": 10**9 + day * DAY})
+    model = recsys_core.fit(frame, "bayes", sweeps=60, rank=1)
+    gain = model.predict(0, np.arange(100), 10**9 + 900 * DAY) - model.predict(0, np.arange(100))
+    assert gain[1::2].mean() > gain[::2].mean() + 0.3
+
+
 def test_blends_chances_have_its_prediction_as_their_mean(split):
     train, test = split
     model = recsys_core.fit(train, "blend:members=effects+bayes[sweeps=30,rank=3]")

@@ -35,6 +35,10 @@ class Ages:
         """The age of each time."""
         return np.asarray(1 - np.searchsorted(self.sample, times, "right") / len(self.sample))
 
+    def recency(self, times: Array) -> Array:
+        """A weight for each time, which falls from 1 with its age."""
+        return np.asarray(0.5 ** (self.at(times) / _HALF_LIFE))
+
 
 @dataclass(frozen=True)
 class Newcomers:
@@ -78,7 +82,8 @@ class Newcomers:
         users, items = (self._strangers(state, side, shifts[side]) for side in _OTHER)
         cuts = np.empty(0, np.float32) if state.thresholds is None else state.thresholds[-1]
         both_new = float(shifts["user"][1:] @ shifts["item"][1:])
-        outlook = Outlook(self.end, users, items, both_new, cuts, *drift, self._youth())
+        known_items = self._youth(), self._item_drift(state)
+        outlook = Outlook(self.end, users, items, both_new, cuts, *drift, *known_items)
         if level is None:
             return outlook
         return replace(outlook, cuts=self._cuts(replace(state, outlook=outlook), level))
@@ -86,8 +91,15 @@ class Newcomers:
     def _youth(self) -> Array:
         """The sampler takes an item with few ratings for a rare one, but it may only be young."""
         first = self.arrivals["item"]
-        recent = np.where(first == _NEVER, 0, 0.5 ** (self.ages.at(first) / _HALF_LIFE))
+        recent = np.where(first == _NEVER, 0, self.ages.recency(first))
         return np.asarray(recent * _HALF_KNOWN / (_HALF_KNOWN + self.train.item_counts), np.float32)
+
+    def _item_drift(self, state: State) -> Array:
+        """The mean time effect on each item's recent ratings, and on one more that had none."""
+        pairs, size = self.train.pairs[self.rows], self.train.n_items
+        recent = self.ages.recency(pairs.time)
+        effects = totals(pairs.item, size, recent * _time_effects(state, "item", pairs))
+        return np.asarray(effects / (totals(pairs.item, size, recent) + 1), np.float32)
 
     def _strangers(self, state: State, side: str, shift: Array) -> Strangers:
         """People choose what to rate. So a partner's strangers are like those that it has had.
@@ -103,12 +115,10 @@ class Newcomers:
             return np.asarray(vector[0] + partners[:, 1:] @ vector[1:].astype(np.float32))
 
         score = state.vectors.scores(pairs) - partners[partner, 0]
-        for effect in state.times:
-            if effect.side == side:
-                effect.add_to(pairs, score, np.zeros(len(score)))
+        score += _time_effects(state, side, pairs)
         typical = self.shares(side).astype(np.float32) @ own
         beyond = score - with_each_partner(typical)[partner]
-        recent, usual = 0.5 ** (self.ages.at(pairs.time) / _HALF_LIFE), weight @ beyond
+        recent, usual = self.ages.recency(pairs.time), weight @ beyond
         departure = recent * (beyond - np.average(beyond, weights=recent))
         record = totals(partner, len(partners), departure)
         record /= totals(partner, len(partners), recent) + _SHRINK[side]
@@ -134,6 +144,15 @@ class Newcomers:
         # A level that no newcomer gave is as likely as one that half a rating did.
         shares = totals(level[self.rows], len(state.levels), weight) + 0.5 / len(weight)
         return np.asarray(np.interp(np.cumsum(shares)[:-1] / shares.sum(), below, grid), np.float32)
+
+
+def _time_effects(state: State, side: str, pairs: Pairs) -> Array:
+    """The sum of this side's time effects on each pair."""
+    total = np.zeros(len(pairs))
+    for effect in state.times:
+        if effect.side == side:
+            effect.add_to(pairs, total, np.zeros(len(pairs)))
+    return total
 
 
 def _arrivals(train: Dataset, side: str) -> Array:

@@ -1,4 +1,4 @@
-"""What to expect of the future, beyond what the vectors say: newcomers, and each user's drift."""
+"""What to expect of the future, beyond what the vectors say: newcomers, and drifts."""
 
 from dataclasses import dataclass, field
 
@@ -11,6 +11,7 @@ from recsys_plugins.predictors.factors.vectors import Vectors
 _PERIOD = PERIODS["user"][-1]
 _LOST_TASTE = 0.1  # the share of the factors' product that does not hold in the future
 _LASTING, _FADING = 0.8, 15.0 * DAY  # a share of the drift stays, and a further whole one fades
+_HANDOVER = 90.0 * DAY  # an item's drift sets in as its own time effects run out
 
 
 @dataclass(frozen=True)
@@ -48,15 +49,17 @@ class Outlook:
     """The time of each user's last rating."""
     youth: Array = field(default_factory=lambda: np.empty(0, np.float32))
     """The share of a new item's addition that each known item still gets. Older files have none."""
+    item_drift: Array = field(default_factory=lambda: np.empty(0, np.float32))
+    """The mean of each item's latest time effects. Older files have none."""
 
     def add_to(
         self, vectors: Vectors, pairs: Pairs, score: Array, variance: Array, cuts: Array
     ) -> None:
         """Change each pair's score by these vectors, its variance and its thresholds in place."""
-        new, drift = (self.users.arrays, self.items.arrays), (self.drift, self.last)
         asked = pairs.user, pairs.item, pairs.time, vectors.users, vectors.items
-        newcomers = *new, self.both_new, self.cuts, self.youth
-        _add(*asked, self.end, *newcomers, *drift, score, variance, cuts)
+        newcomers = self.users.arrays, self.items.arrays, self.both_new, self.cuts, self.youth
+        drifts = self.drift, self.last, self.item_drift
+        _add(*asked, self.end, *newcomers, *drifts, score, variance, cuts)
 
 
 @fast_kernel
@@ -74,6 +77,7 @@ def _add(
     youth: Array,
     drift: Array,
     last: Array,
+    item_drift: Array,
     score: Array,
     variance: Array,
     cuts: Array,
@@ -90,6 +94,8 @@ def _add(
                 score[n] += youth[item] * from_new_item[user]
         if time // _PERIOD > last[user] // _PERIOD:  # beyond all of the user's own effects
             score[n] += _LASTING * drift[user]
+        if time > end and item < len(item_drift):
+            score[n] += (1 - np.exp((end - time) / _HANDOVER)) * item_drift[item]
         if time != NO_TIME and time < end:  # without a time, an unknown id counts as a newcomer
             continue
         if user_is_new[user]:
