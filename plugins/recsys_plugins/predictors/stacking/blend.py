@@ -23,11 +23,13 @@ from recsys_core import (
 from recsys_plugins.predictors.stacking.ensemble import Ensemble, Votes
 from recsys_plugins.predictors.stacking.out_of_fold import OutOfFold, predict_out_of_fold
 from recsys_plugins.predictors.stacking.tilting import tilted
-from recsys_plugins.predictors.stacking.timeline import NEW_USER, REGIMES
+from recsys_plugins.predictors.stacking.timeline import AFTER, REGIMES, UNTIMED, WITHIN
 from recsys_plugins.predictors.stacking.trees import Examples, Forest, grow_bagged, lightgbm
 
 _FEWEST_TO_MIX, _FEWEST_FOR_TREES = 20, 2000
 _BAGS = 4
+# New users are left to the best member: a gain on them is one period's mood, which the next lacks.
+_LEARNT = [WITHIN, AFTER, UNTIMED]
 _TREES = {
     "objective": "l2",
     "num_iterations": 1000,
@@ -91,7 +93,8 @@ class Blend(Predictor):
         weights[:, 0], forest = 1, None
         if len(train) >= _FEWEST_TO_MIX:
             folds = predict_out_of_fold(self.members, train, self.seed)
-            weights = np.array([_mixture(folds, regime) for regime in REGIMES])
+            weights[:] = leader = _leader(folds)
+            weights[_LEARNT] = [_mixture(folds, regime, leader) for regime in _LEARNT]
             if len(train) >= _FEWEST_FOR_TREES:
                 forest, trust = self._correct(folds, weights)
         models = [fit_model(member, train) for member in self.members]
@@ -100,9 +103,9 @@ class Blend(Predictor):
     def _correct(self, folds: OutOfFold, weights: Array) -> tuple[Forest | None, Array]:
         votes = folds.votes
         errors = folds.rating - (votes.predictions * weights[votes.regime]).sum(axis=1)
-        user = np.unique(folds.user, return_inverse=True)[1]
+        user, trust = np.unique(folds.user, return_inverse=True)[1], np.zeros(len(REGIMES))
         if user.max() < _BAGS:
-            return None, np.zeros(len(REGIMES))
+            return None, trust
         unit = errors.std() or 1
         bags, unseen = [user % _BAGS == n for n in range(_BAGS)], np.zeros(len(errors))
         forests = grow_bagged(
@@ -110,9 +113,8 @@ class Blend(Predictor):
         )
         for forest, bag in zip(forests, bags, strict=True):
             unseen[bag] = unit * forest.predict(votes.inputs[bag])
-        masks = [votes.regime == regime for regime in REGIMES]
-        trust = np.array([_trust(unseen[mask], errors[mask], user[mask]) for mask in masks])
-        trust[NEW_USER] = 0  # as in `_mixture`
+        masks = [votes.regime == regime for regime in _LEARNT]
+        trust[_LEARNT] = [_trust(unseen[mask], errors[mask], user[mask]) for mask in masks]
         return Forest.joined(forests, unit / _BAGS), trust
 
     def predict(self, state: State, pairs: Pairs) -> Array:
@@ -152,18 +154,20 @@ def _first_with(state: State, ability: str) -> FittedModel:
     raise RecsysError(f"no member of this blend gives {ability}. Add bayes to its members.")
 
 
-def _mixture(folds: OutOfFold, regime: int) -> Array:
+def _leader(folds: OutOfFold) -> Array:
+    """Weights that give everything to the member that is best overall."""
+    squares = np.square(folds.votes.predictions - folds.rating[:, None]).sum(axis=0)
+    return np.asarray(np.eye(len(squares))[squares.argmin()])
+
+
+def _mixture(folds: OutOfFold, regime: int, leader: Array) -> Array:
     """Weights that are not negative and add up to 1. A rare regime borrows the others' rows.
 
-    They leave the member that is best overall only as far as the users agree.
+    They leave the leader only as far as the users agree.
     """
     rows = folds.votes.regime == regime
     rows |= np.count_nonzero(rows) < _FEWEST_FOR_TREES
-    errors = folds.votes.predictions - folds.rating[:, None]
-    leader = np.eye(errors.shape[1])[np.square(errors).sum(axis=0).argmin()]
-    if regime == NEW_USER:  # any gain on them is the mood of one period, which the next lacks
-        return np.asarray(leader)
-    errors = errors[rows]
+    errors = folds.votes.predictions[rows] - folds.rating[rows, None]
     errors /= np.sqrt(np.square(errors).sum(axis=0).min()) + 1e-12
     # Least squares on the simplex is this problem, rescaled.
     weights = nnls(
