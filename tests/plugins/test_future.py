@@ -74,6 +74,17 @@ def test_stated_chances_hold_in_the_future(split, model):
     np.testing.assert_allclose(model.probabilities(test.pairs).mean(axis=0), observed, atol=0.04)
 
 
+def test_new_users_are_expected_to_use_steps_that_have_only_just_come_in():
+    random = np.random.default_rng(0)
+    user, item = np.indices((100, 100)).reshape(2, -1)
+    day, rating = random.integers(0, 1000, len(user)), random.integers(1, 5, len(user))
+    rating = rating + 0.5 * (day >= 900) * random.integers(0, 2, len(user))
+    frame = pd.DataFrame({"user": user, "item": item, "rating": rating, "time": 10**9 + day * DAY})
+    model = recsys_core.fit(frame, "bayes", sweeps=30, rank=1)
+    chances = model.probabilities(recsys_core.Pairs.of(np.array([100]), np.array([0])))[0]
+    assert chances[np.array(model.scale.levels) % 1 > 0].sum() > 1.5 * np.mean(rating % 1 > 0)
+
+
 def test_a_users_drift_is_carried_forward():
     random = np.random.default_rng(0)
     user, item = np.indices((100, 120)).reshape(2, -1)

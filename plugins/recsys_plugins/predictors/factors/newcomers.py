@@ -17,6 +17,7 @@ from recsys_plugins.predictors.factors.state import State
 _HORIZON, _EARLIEST_END, _HALF_LIFE = 0.1, 0.8, 0.3
 _TEMPER = 0.2  # the power of its count that a row's ratings are divided by
 _FEW_NEWCOMERS = 3  # the average row counts as this many newcomers, for data that has hardly any
+_LATEST = 0.3  # the part of new users' shares of the levels that comes from the latest ratings
 _SHRINK = {"user": 20, "item": 10}  # of what a partner's own record says of its strangers
 _HALF_KNOWN = 4  # an item with this many ratings has shed half of what its arrival says
 _NEVER = np.iinfo(np.int64).max
@@ -132,16 +133,22 @@ class Newcomers:
         )
 
     def _cuts(self, state: State, level: Array) -> Array:
-        """The thresholds that give new users' ratings their shares of each level."""
-        weight = self.weights["user"]
+        """The thresholds that give new users' ratings their shares of each level.
+
+        Habits change, and so may the steps on offer. So everyone's latest ratings have a say.
+        """
+        pairs = self.train.pairs[self.rows]
+        latest = 0.5 ** (self.ages.at(pairs.time) / _HORIZON)
+        latest *= self.train.user_counts[pairs.user] ** -_TEMPER
+        weight = (1 - _LATEST) * self.weights["user"] + _LATEST * latest / latest.sum()
         evenly = np.searchsorted(np.cumsum(weight), (np.arange(_ASKED) + 0.5) / _ASKED)
-        items = self.train.item[self.rows[evenly]]
+        items = pairs.item[evenly]
         stranger, now = np.full(_ASKED, self.train.n_users - 1), np.full(_ASKED, NO_TIME)
         mean, variance, _ = state.score(Pairs.of(stranger, items, now))
         deviation = np.sqrt(1 + variance)
         grid = np.linspace(np.min(mean - 5 * deviation), np.max(mean + 5 * deviation), 200)
         below = ndtr((grid[:, None] - mean) / deviation).mean(axis=1)
-        # A level that no newcomer gave is as likely as one that half a rating did.
+        # A level that nobody gave is as likely as one that half a rating did.
         shares = totals(level[self.rows], len(state.levels), weight) + 0.5 / len(weight)
         return np.asarray(np.interp(np.cumsum(shares)[:-1] / shares.sum(), below, grid), np.float32)
 
