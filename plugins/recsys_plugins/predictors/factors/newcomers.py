@@ -141,11 +141,13 @@ class Newcomers:
         latest = 0.5 ** (self.ages.at(pairs.time) / _HORIZON)
         latest *= self.train.user_counts[pairs.user] ** -_TEMPER
         weight = (1 - _LATEST) * self.weights["user"] + _LATEST * latest / latest.sum()
-        evenly = np.searchsorted(np.cumsum(weight), (np.arange(_ASKED) + 0.5) / _ASKED)
-        items = pairs.item[evenly]
-        stranger, now = np.full(_ASKED, self.train.n_users - 1), np.full(_ASKED, NO_TIME)
-        mean, variance, _ = state.score(Pairs.of(stranger, items, now))
-        deviation = np.sqrt(1 + variance)
+        items = np.arange(self.train.n_items)
+        scores = state.score(Pairs.of(np.full(len(items), self.train.n_users - 1), items))
+        # Items picked evenly in order of their scores stand for all, with hardly any luck.
+        order = np.argsort(scores.mean)
+        up_to = np.cumsum(totals(pairs.item, len(items), weight)[order])
+        asked = order[np.searchsorted(up_to, (np.arange(_ASKED) + 0.5) / _ASKED)]
+        mean, deviation = scores.mean[asked], np.sqrt(1 + scores.variance[asked])
         grid = np.linspace(np.min(mean - 5 * deviation), np.max(mean + 5 * deviation), 200)
         below = ndtr((grid[:, None] - mean) / deviation).mean(axis=1)
         # A level that nobody gave is as likely as one that half a rating did.
