@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, fields, replace
 from functools import partial
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import numpy as np
 
@@ -25,6 +25,7 @@ from recsys_core.plugins.abilities import (
     GivesProbabilities,
     GivesQuantiles,
     Part,
+    Ranks,
     Summarises,
 )
 from recsys_core.plugins.blame import calling
@@ -195,9 +196,9 @@ class FittedModel:
 
     def score_items(self, histories: Histories) -> Array:
         """A ranker's float32 score of every item for each history, in a new array."""
-        predictor: Any = self.predictor
+        predictor = self.predictor
         with calling(predictor):
-            scores = predictor.score_items(self.state, histories)
+            scores = cast(Ranks, predictor).score_items(self.state, histories)
             scores = self.checked(scores, len(histories), len(self.item_counts), kind=np.float32)
         if not (scores.flags.owndata and scores.flags.carray):
             scores = scores.copy()
