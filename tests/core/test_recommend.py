@@ -52,6 +52,17 @@ def test_a_new_person_gets_the_items_of_their_camp(camps, spec, camp):
     assert (items >= 6).all()
 
 
+def test_a_predictor_without_fold_in_gives_a_new_person_a_list_and_says_how(cli, camps, write):
+    data = write("camps.csv", camps.to_csv(index=False))
+    for camp in (0, 1):
+        asked = "--rate", f"Film {camp}=5", "-n", 5, "--json"
+        result = cli("recommend", "-d", data, "-p", "offsets", *asked)
+        items = [int(row["item"][1:]) for row in result.rows]
+        assert [item % 2 for item in items] == [camp] * 5
+        assert camp not in items
+        assert "offsets takes a new person for anyone" in result.err
+
+
 def test_bad_requests_are_refused(cli, ratings):
     def recommend(*arguments):
         return cli("recommend", "-d", ratings, *arguments)
@@ -59,7 +70,6 @@ def test_bad_requests_are_refused(cli, ratings):
     assert recommend().refused("--user", "--all")
     assert recommend("--rate", "Film 1").refused("Toy Story=5")
     assert recommend("--rate", "Film 1=9").refused("1 to 5")
-    assert recommend("--rate", "Film 1=5", "-p", "offsets").refused("offsets cannot")
     assert recommend("--user", "u1", "--genre", "Dramma").refused("Did you mean 'Drama'")
 
 
