@@ -70,7 +70,7 @@ def _of_nested(value: dict[str, Any], name: str) -> list[dict[Any, Any]]:
 
 def _lines(text: Text) -> Table:
     head = text.head(1 << 18)
-    fields = _fields([record for _, record in _records(head)], text.name)
+    fields = _fields(list(_records(head)), text.name)
     return Table(
         text.name,
         list(map(_named, fields)),
@@ -101,7 +101,7 @@ class _Lines:
         ):
             with suppress(pa.ArrowInvalid):
                 return self._typed(keys, attempt)
-        records = [record for _, record in _records(self.block)]
+        records = list(_records(self.block))
         return [columns.of_values([_at(record, key) for record in records]) for key in keys]
 
     def _typed(self, keys: list[Key], kinds: list[Any]) -> list[pa.Array]:
@@ -134,7 +134,7 @@ def _struct(keys: list[Key], kinds: list[Any]) -> list[Any]:
     return fields
 
 
-def _records(block: Block) -> Iterator[tuple[int, dict[str, Any]]]:
+def _records(block: Block) -> Iterator[dict[str, Any]]:
     _check_depth(block.data, block.name)
     for at, line in enumerate(block.data.split(b"\n")):
         if line.strip():
@@ -142,7 +142,7 @@ def _records(block: Block) -> Iterator[tuple[int, dict[str, Any]]]:
                 raise RecsysError(
                     f"{block.place(at)}: this is no JSON object. Put one on each line."
                 )
-            yield at, record
+            yield record
 
 
 def _parsed(data: bytes, name: str, line: int) -> Any:
