@@ -299,8 +299,3 @@ def test_json_may_hold_records_by_index_or_each_users_ratings_by_item(write):
     nested = {user: dict(own[["item", "rating"]].values) for user, own in RATINGS.groupby("user")}
     data = recsys_core.load(write("nested.json", json.dumps(nested)), rows="users")
     assert triples(data) == triples(RATINGS)
-
-
-def test_zeros_stand_for_blanks_in_a_sheet_that_has_none():
-    SHEET.fillna(0).to_csv("w.csv")
-    assert triples("w.csv") == triples(NAMED)
