@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 import openpyxl
 import pandas as pd
+import polars
 import pyarrow as pa
 import pytest
 from scipy import io, sparse
@@ -178,7 +179,6 @@ def test_the_netflix_download_with_its_tar_still_packed(cli, write):
 
 
 def test_arrow_streams_and_sparse_matrices():
-    polars = pytest.importorskip("polars")
     table = pa.Table.from_pandas(RATINGS)
     for data in (table, table.to_reader(50), polars.from_arrow(table)):
         assert triples(data) == triples(RATINGS)

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from sklearn import metrics
 
 import recsys_core
 from recsys_core import Catalog, Dataset, Ids, RecsysError, Registry, TopLists
@@ -33,13 +34,8 @@ def score(name, k, lists=None):
     return Registry().evaluators.make(name, k=k).score_lists(lists or lists_of(k))
 
 
-@pytest.fixture
-def metrics():
-    return pytest.importorskip("sklearn.metrics")
-
-
 @pytest.mark.parametrize("k", [1, 5, ITEMS])
-def test_accuracy_matches_scikit_learn(metrics, k):
+def test_accuracy_matches_scikit_learn(k):
     liked, place = LIKED[JUDGED], np.argsort(ORDER)[JUDGED]
     listed = place < k
     first = liked & (place == np.where(liked, place, ITEMS).min(axis=1, keepdims=True))
@@ -75,7 +71,7 @@ def test_accuracy_matches_ranx(k):
 
 
 @pytest.mark.parametrize("k", [2, 7])
-def test_variety_follows_the_formulas(metrics, k):
+def test_variety_follows_the_formulas(k):
     cosine, pairs = metrics.pairwise.cosine_similarity(HAS.T), np.triu_indices(k, 1)
     alike = [cosine[np.ix_(own, own)][pairs].mean() for own in ORDER[:, :k]]
     share = HAS.sum(axis=0).clip(1) / HAS.any(axis=1).sum()
