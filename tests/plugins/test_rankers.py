@@ -16,9 +16,9 @@ from recsys_plugins.predictors.stacking import likeness
 RANKERS = ["popular", "ease", "ials", "next", "content", "cascade"]
 
 
-def log_of(rows, **more):
+def log_of(rows):
     return pd.DataFrame(rows, columns=["user", "item", "time"]).assign(
-        time=lambda table: 1_600_000_000 + 86_400 * table.time, **more
+        time=lambda table: 1_600_000_000 + 86_400 * table.time
     )
 
 

@@ -22,11 +22,11 @@ SHAPES = {
 }
 
 
-def generated(shape, tastes=0.5, seed=0, users=300, items=120):
+def generated(shape, users=300, items=120):
     """A quarter of all pairs to train on, and the rest to test on."""
-    random = np.random.default_rng(seed)
+    random = np.random.default_rng(0)
     score = random.normal(0, 0.5, (users, 1)) + random.normal(0, 0.6, items)
-    score += random.normal(0, tastes, (users, 2)) @ random.normal(0, 0.8, (2, items))
+    score += random.normal(0, 0.5, (users, 2)) @ random.normal(0, 0.8, (2, items))
     user, item = np.indices(score.shape).reshape(2, -1)
     rating = SHAPES[shape](
         score.ravel(), random.normal(0, 0.7, score.size), random.random(score.size)
