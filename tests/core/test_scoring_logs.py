@@ -20,8 +20,8 @@ from dataclasses import replace
 import numpy as np, pandas as pd
 from recsys_core import Predictor, Reader, RecsysError, Source, hookimpl, load
 
-class Events(Reader):
-    name = "events"
+class Shop(Reader):
+    name = "shop"
     def find(self, path):
         return Source([path]) if path.suffix == ".events" else None
     def read(self, source, options):
@@ -47,7 +47,7 @@ class Picky(Counts):
 
 @hookimpl
 def recsys_readers():
-    return [Events]
+    return [Shop]
 
 @hookimpl
 def recsys_predictors():
