@@ -126,7 +126,7 @@ def test_new_and_example_packages_install_and_pass_their_tests(cli, root):
         text=True,
     )
     assert tested.returncode == 0, tested.stdout
-    assert "18 passed" in tested.stdout
+    assert "20 passed" in tested.stdout
 
 
 def test_the_example_reader_evaluator_and_cache_builder_work_together(cli, root, frame):
