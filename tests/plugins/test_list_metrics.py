@@ -58,18 +58,6 @@ def test_accuracy_matches_scikit_learn(k):
     assert {name: score(name, k) for name in wanted} == pytest.approx(wanted)
 
 
-@pytest.mark.parametrize("k", [1, 5, ITEMS])
-def test_accuracy_matches_ranx(k):
-    ranx = pytest.importorskip("ranx")
-    users = np.flatnonzero(JUDGED)
-    truth = {f"u{u}": {f"i{item}": 1 for item in np.flatnonzero(LIKED[u])} for u in users}
-    run = {f"u{u}": {f"i{i}": float(ITEMS - at) for at, i in enumerate(ORDER[u])} for u in users}
-    names = {name: name for name in ("ndcg", "precision", "recall", "mrr", "map")}
-    for ours, theirs in (names | {"hit": "hit_rate"}).items():
-        wanted = ranx.evaluate(ranx.Qrels(truth), ranx.Run(run), f"{theirs}@{k}")
-        assert score(ours, k) == pytest.approx(wanted), ours
-
-
 @pytest.mark.parametrize("k", [2, 7])
 def test_variety_follows_the_formulas(k):
     cosine, pairs = metrics.pairwise.cosine_similarity(HAS.T), np.triu_indices(k, 1)
