@@ -1,4 +1,4 @@
-"""A reader for a new format. It serves as data, side files, a holdout and pairs."""
+"""A reader for one format. It serves as data, side files, a holdout and pairs."""
 
 from pathlib import Path
 

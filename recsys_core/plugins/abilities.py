@@ -54,7 +54,7 @@ class FoldsIn(Protocol):
     """Predicts for a person who is not in the data, with no refit."""
 
     def fold_in(self, state: Any, items: Array, ratings: Array) -> Array:
-        """The rating of every item by a new person. `--rate` needs this or `score_items`."""
+        """The rating of every item by a new person. Without it, they count as an unknown user."""
 
 
 @runtime_checkable

@@ -37,7 +37,7 @@ def pairs(write):
 @pytest.mark.parametrize("steps", [1, 2, 5, 10])
 @pytest.mark.parametrize("chance", [0.01, 0.5, 0.9, 0.999])
 def test_a_run_is_the_shortest_that_holds_the_chance_and_then_the_likeliest(steps, chance):
-    rows = np.random.default_rng().dirichlet(np.full(steps, 0.7), 100)
+    rows = np.random.default_rng(0).dirichlet(np.full(steps, 0.7), 100)
     runs = [(first, last) for first in range(steps) for last in range(first, steps)]
     for row, *found in zip(rows, *shortest_runs(rows, chance), strict=True):
         held = {run: row[run[0] : run[1] + 1].sum() for run in runs}

@@ -39,7 +39,7 @@ def test_a_sure_miss_costs_the_floor():
 
 
 def test_honest_chances_are_calibrated_and_overconfident_ones_are_not():
-    random, score = np.random.default_rng(), make("calibration").score_probabilities
+    random, score = np.random.default_rng(0), make("calibration").score_probabilities
     honest = random.dirichlet(np.ones(5), 50_000)
     actual = 1.0 + random.multinomial(1, honest).argmax(axis=1)
     bold = honest**4 / np.sum(honest**4, axis=1, keepdims=True)
