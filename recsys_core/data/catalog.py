@@ -162,16 +162,18 @@ class Catalog:
             features=features if features and features.names else None,
         )
 
-    def updated(self, other: "Catalog") -> "Catalog":
+    def updated(self, other: "Catalog", *, replacing: bool) -> "Catalog":
         """With the other's new ids after its own, or this very one if the other says nothing new.
 
-        A title, a year, genres or attributes that the other gives replace these. Features add up.
+        The other's titles, years, genres and attributes fill gaps, and if `replacing` they also
+        replace these. Features add up.
         """
         old = self.extended(other)
         tags = other.genres.names or other.attributes.names or other.features
         if not (tags or any(other.titles) or np.isfinite(other.years).any()):
             return self if old._sizes == self._sizes else old
         new, everywhere = other.about(old.users, old.items), np.ones(len(old.titles), bool)
+        old, new = (old, new) if replacing else (new, old)
         features = old.features or new.features
         if old.features and new.features:
             features = old.features.mixed(new.features, everywhere, everywhere)

@@ -10,7 +10,7 @@ from recsys_core.data.arrays import NO_TIME, Array, calendar_years, find, pair_k
 from recsys_core.data.catalog import Catalog
 from recsys_core.data.histories import Histories, History
 from recsys_core.data.interest import Interest
-from recsys_core.data.notes import Notes
+from recsys_core.data.notes import Layout, Notes
 from recsys_core.data.rows import Rows, row_order
 from recsys_core.data.scale import Scale
 from recsys_core.runtime.threads import cached_property
@@ -82,8 +82,7 @@ class Dataset:
     """In a log's `per_pair` form: the dated events before each pair's latest."""
     side_catalog: Catalog | None = None
     """If the rows themselves describe their ids: the catalogue that side tables alone give."""
-    read_as: dict[str, str] = field(default_factory=dict)
-    """The options `columns` and `dates`, if they were given. Later rows are read likewise."""
+    layout: Layout = field(default_factory=Layout)
 
     @classmethod
     def of_pairs(cls, pairs: Pairs, catalog: Catalog) -> "Dataset":

@@ -16,6 +16,22 @@ class ColumnUse:
 
 
 @dataclass(frozen=True)
+class Layout:
+    """How the table of the training data was read, so that later rows are read likewise."""
+
+    columns: str | None = None
+    """The option, if it was given; as is `dates`."""
+    dates: str | None = None
+    names: list[str] = field(default_factory=list)
+    """Of each column, without case and punctuation. Without a header, there are none."""
+    roles: list[str] = field(default_factory=list)
+    """Of each column. An unused one has an empty role."""
+    is_sheet: bool = False
+    describes: bool = False
+    """Whether the rows themselves gave titles or features."""
+
+
+@dataclass(frozen=True)
 class Notes:
     """What was understood, left out or guessed. A warm run says the same from the cache."""
 

@@ -13,6 +13,7 @@ from recsys_core.data.dataset import NO_PAIRS, Dataset, Pairs
 from recsys_core.data.features import described_items
 from recsys_core.data.histories import Histories, History
 from recsys_core.data.interest import Interest
+from recsys_core.data.notes import Layout
 from recsys_core.data.popularity import popularity
 from recsys_core.data.rows import Rows
 from recsys_core.data.scale import Scale
@@ -62,8 +63,7 @@ class FittedModel:
     """For a predictor of ratings: a way to its `ranker` that is quicker than fitting one."""
     ranker: "FittedModel | None" = None
     """For a predictor of ratings, once it has been asked for lists: what proposes their items."""
-    read_as: dict[str, str] = field(default_factory=dict)
-    """The options `columns` and `dates` of its training data, as they will be of new rows."""
+    layout: Layout = field(default_factory=Layout)
     is_anonymous: bool = False
     """Whether all that it knew of users has been removed. Its history is then empty."""
     sketches: Array | None = None
@@ -114,7 +114,7 @@ class FittedModel:
             parent_scale=self.scale,
             is_log=self.is_log,
             has_weights=self.is_log,
-            read_as=self.read_as,
+            layout=self.layout,
         )
 
     def summary(self) -> dict[str, float | str]:

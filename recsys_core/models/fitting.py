@@ -102,7 +102,7 @@ def fit_model(
         is_log=train.is_log,
         popularity=wanted,
         load_history=train.history,
-        read_as=train.read_as,
+        layout=train.layout,
     )
 
 

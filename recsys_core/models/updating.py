@@ -52,7 +52,9 @@ def updated(model: FittedModel, new: Dataset | None, forget: Sequence[str] = ())
 
 def _grown(model: FittedModel, old: Dataset, new: Dataset) -> Dataset:
     """With the rows that change something, and a note of what they are. With none, `old` itself."""
-    catalog = old.catalog.updated(new.catalog)
+    # A few rows cannot show that their `title` is the item's, so only side tables replace one.
+    catalog = old.catalog.updated(new.side_catalog or new.catalog, replacing=True)
+    catalog = catalog.updated(new.catalog, replacing=False) if new.side_catalog else catalog
     settled = replace(old, codes=sorted({*old.codes, *new.codes}), bounds=old.bounds + new.bounds)
     data, fresh = merge(settled, in_catalog(new, catalog))
     if not (len(fresh) or len(fresh.unrated)) and catalog is old.catalog:

@@ -15,6 +15,7 @@ from recsys_core.runtime.errors import RecsysError
 from recsys_core.tables import events, names, ratings
 from recsys_core.tables.choosing import ratings_table
 from recsys_core.tables.options import ReadOptions, Source
+from recsys_core.tables.roles.precedent import columns_like
 from recsys_core.tables.sides import SideTable
 from recsys_core.tables.table import Table
 
@@ -63,6 +64,9 @@ class Reading:
         self, table: Table, source: Source, frames: Mapping[str, Table], tried: Sequence[Table] = ()
     ) -> Dataset:
         """The ratings in an open table, joined to the frames, the side files and those `tried`."""
+        options = self._options
+        if options.precedent and not options.columns:
+            options = replace(options, columns=columns_like(options.precedent.layout, table))
         beside = [SideTable(frame, side) for side, frame in frames.items()]
         for side, path in (("item", source.items), ("user", source.users)):
             if path and side not in frames:
@@ -70,8 +74,9 @@ class Reading:
                 beside += [SideTable(own, None if tables[1:] else side) for own in tables]
         beside += map(SideTable, tried)
         # An export's ids are another site's, so a catalogue that lies beside it is not its own.
-        own_titles = "title" in (table := self.reshaped(table)).roles
-        return ratings.table_ratings(table, self._options, [] if own_titles else beside)
+        table = Reading(self._registry, options).reshaped(table)
+        own_titles = "title" in table.roles
+        return ratings.table_ratings(table, options, [] if own_titles else beside)
 
     def holdout(self, held: Path | Table, *, of_log: bool = False) -> Dataset:
         """A holdout's ratings, or its pairs if it has none. That of a log has events."""

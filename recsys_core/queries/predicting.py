@@ -58,7 +58,7 @@ def given_times(times: Any, model: FittedModel) -> Array:
         return values.astype("datetime64[s]").astype(np.int64)
     if values.dtype.kind in "iu" and len(values):
         return seconds_of_numbers(values)
-    return Clock(model.read_as.get("dates")).seconds(list(map(cell_text, values.tolist())))
+    return Clock(model.layout.dates).seconds(list(map(cell_text, values.tolist())))
 
 
 @dataclass(frozen=True)

@@ -68,8 +68,8 @@ def update(
 
 def _additions(model: FittedModel, data: Any, reading: Mapping[str, Any]) -> Dataset:
     """Ratings for a model of ratings, and events for one of a log."""
-    precedent = Precedent(model.is_log, model.scale, model.codes, model.read_as.get("columns"))
-    options = uncached(data, {"dates": model.read_as.get("dates"), **reading})
+    precedent = Precedent(model.is_log, model.scale, model.codes, model.layout)
+    options = uncached(data, {"dates": model.layout.dates, **reading})
     options = replace(options, precedent=precedent)
     source = data_source(options, Workspace.of(options))
     (new := source.load()).notes.log(source.name)

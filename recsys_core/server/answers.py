@@ -98,7 +98,7 @@ def _seconds(model: Model, times: Sequence[str | float | None]) -> list[float | 
     others = [time for time in times if time is not None and time not in small]
     texts = list(map(str, others))
     try:
-        whole = values.Clock(model.read_as.get("dates"), streaming=True).seconds(texts)
+        whole = values.Clock(model.layout.dates, streaming=True).seconds(texts)
     except BadValue as error:
         row = [times.index(others[texts.index(error.value)])] if error.value in texts else []
         raise Refusal(422, ["body", *row, "time"], str(error)) from error

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from recsys_core.data.notes import Layout
 from recsys_core.data.scale import Scale
 from recsys_core.runtime.errors import Option, RecsysError, unknown
 from recsys_core.tables.values import number
@@ -20,7 +21,7 @@ class Precedent:
     is_log: bool
     scale: Scale
     codes: Sequence[float]
-    columns: str | None
+    layout: Layout
 
 
 @dataclass(frozen=True)

@@ -10,16 +10,17 @@ from recsys_core.data.catalog import Catalog
 from recsys_core.data.dataset import NO_PAIRS, Dataset, Pairs
 from recsys_core.data.duplicates import without_duplicates
 from recsys_core.data.ids import Ids
-from recsys_core.data.notes import Notes
+from recsys_core.data.notes import Layout, Notes
 from recsys_core.data.splits import still_unrated
 from recsys_core.runtime.errors import BadValue, Option, RecsysError, unknown
 from recsys_core.tables import codes, columns, embedded, events, names, sides, summary
 from recsys_core.tables.cataloguing import build_catalog
 from recsys_core.tables.gathering import Gathered, gather, place_of
 from recsys_core.tables.options import ReadOptions
-from recsys_core.tables.roles.assigning import assign, assign_additions, assign_data, carried_over
+from recsys_core.tables.roles.assigning import assign, assign_data, carried_over
 from recsys_core.tables.roles.choice import DATED, PAIR, UnclearColumns
 from recsys_core.tables.roles.fields import Field, Roles, uses
+from recsys_core.tables.roles.precedent import assign_additions, unused_before
 from recsys_core.tables.table import Table
 
 
@@ -30,12 +31,15 @@ def table_ratings(table: Table, options: ReadOptions, beside: Sequence[sides.Sid
     if not (precedent := options.precedent):
         roles = assign_data(table, options.columns)
     elif len(table.first_rows()[0].codes):
-        roles = assign_additions(table, options.columns, precedent)
+        roles = assign_additions(table, options, precedent)
     else:  # a quiet day is no fault
         nothing = Dataset.of_pairs(NO_PAIRS, Catalog.of(Ids([]), Ids([])))
         return replace(nothing, is_log=precedent.is_log, notes=Notes("no rows"))
     features = [names.plain(name) for name in (options.features or "").split(",") if name]
     wanted, own_uses = embedded.candidates(table, roles, features), uses(table, roles)
+    for at in unused_before(precedent.layout, table) if precedent else ():
+        if wanted.get(at) != "feature":
+            wanted.pop(at, None)
     if "rating" in roles:
         read = gather(table, roles, options.dates, list(wanted))
         assert read.rating is not None
@@ -64,9 +68,15 @@ def table_ratings(table: Table, options: ReadOptions, beside: Sequence[sides.Sid
     if any(column.use.role for column in of_rows):
         data = replace(data, side_catalog=build_catalog(catalog.users, catalog.items, copies))
     notes = summary.with_sides(data.notes, own_uses, beside, read.items)
-    given = {"columns": options.columns, "dates": options.dates}
-    read_as = {name: value for name, value in given.items() if value}
-    return replace(data, catalog=catalog, notes=replace(notes, columns=all_uses), read_as=read_as)
+    layout = Layout(
+        options.columns,
+        options.dates,
+        names=list(map(names.plain, table.header or ())) if table.has_names else [],
+        roles=[use.role or "" for use in own_uses],
+        is_sheet=not table.unrated_are_seen,
+        describes=data.side_catalog is not None,
+    )
+    return replace(data, catalog=catalog, notes=replace(notes, columns=all_uses), layout=layout)
 
 
 def table_pairs(table: Table, options: ReadOptions) -> Dataset:

@@ -271,3 +271,40 @@ def test_a_store_of_a_later_release_is_refused(store):
     database.close()
     with pytest.raises(RecsysError, match=r"version 99.*Upgrade"):
         EventStore(store.path, create=True)
+
+
+def test_a_few_rows_replace_no_title_and_use_no_column_that_the_data_left_out(frame):
+    new = pd.DataFrame(
+        {"user": "u1", "item": ["i2", "fresh"], "rating": 4, "title": ["Meh", "Fresh"]}
+    )
+
+    def titles(data):
+        catalog = recsys_core.fit(data, "mean").update(new).catalog
+        return list(map(catalog.title, catalog.items.index(new["item"])))
+
+    assert titles(frame) == ["Film 2 (1962)", "Fresh"]
+    assert titles(frame.assign(title=[f"Review {n}" for n in frame.index])) == ["", ""]
+
+
+@pytest.mark.parametrize(
+    ("old", "options", "new", "added"),
+    [
+        ("user,item,plays\na,x,3\na,y,4\n", {}, "b,x,500\n", ["b", "x", 500]),
+        (
+            "p,q,r\n1,1,3\n1,2,4\n",
+            {"columns": "user=q,item=p,rating=r"},
+            "R,Q,P\n4,7,1\n",
+            ["7", "1", 4],
+        ),
+        ("item,user,rating\n1,1,3\n1,2,4\n", {}, "5,7,4\n", "item,user,rating.*user,item,rating"),
+        ("user,item\na,x\na,y\n", {}, "b,x,500\n", "no header"),
+        ("user,item,rating\n1,1,3\n1,2,4\n", {}, "who,what,howmuch\n1,2,4\n", "as a sheet"),
+    ],
+)
+def test_new_rows_follow_the_old_layout_or_are_refused(write, old, options, new, added):
+    model = recsys_core.fit(recsys_core.load(write("old.csv", old), **options), "popular")
+    if isinstance(added, str):
+        with pytest.raises(RecsysError, match=added):
+            model.update(write("new.csv", new))
+    else:
+        assert rows(model.update(write("new.csv", new))).iloc[-1].tolist() == added

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 from recsys_core.runtime.errors import Option, RecsysError, unknown
 from recsys_core.tables import names
-from recsys_core.tables.options import Precedent
 from recsys_core.tables.roles import ids, logs, positions, ratings, times, weights
 from recsys_core.tables.roles.choice import PAIR, RATED, Choice
 from recsys_core.tables.roles.evidence import Sample
@@ -40,13 +39,6 @@ def assign_log(table: Table, columns: str | None) -> Roles:
 def assign_events(table: Table, columns: str | None) -> Roles:
     """The roles of a second file that goes with a log, under the log's `columns`."""
     return assign_log(table, carried_over(columns, table))
-
-
-def assign_additions(table: Table, columns: str | None, precedent: Precedent) -> Roles:
-    """The roles of new rows for a model: under its `columns`, unless others are given."""
-    if not columns and "user" not in table.roles:  # a format that fixes the roles needs none
-        columns = carried_over(precedent.columns, table)
-    return assign_log(table, columns) if precedent.is_log else assign(table, columns)
 
 
 def asks_for_log(columns: str | None) -> bool:
