@@ -15,12 +15,13 @@ from recsys_core.data.ids import Ids
 from recsys_core.data.splits import contains, still_unrated
 
 
-def merge(old: Dataset, new: Dataset) -> tuple[Dataset, Dataset]:
+def merge(old: Dataset, new: Dataset, *, stored: bool) -> tuple[Dataset, Dataset]:
     """Both as a fit sees them, with the catalogue of `new`; and those of its rows that were fresh.
 
-    The two have the same indices.
+    The two have the same indices. Events that are `stored` come again with every update, so they
+    do not win a tie in time, or they would undo a correction.
     """
-    kept, fresh = (_of_logs if new.is_log else _of_ratings)(old, new)
+    kept, fresh = _of_logs(old, new) if new.is_log else _of_ratings(old, new, not stored)
     dated = kept.time is not None or fresh.time is not None
     data = replace(
         kept,
@@ -44,14 +45,18 @@ def _of_logs(old: Dataset, new: Dataset) -> tuple[Dataset, Dataset]:
     return old, new.select(first[len(shared) :] >= len(shared))
 
 
-def _of_ratings(old: Dataset, new: Dataset) -> tuple[Dataset, Dataset]:
-    """A new rating replaces that of its pair, unless it is dated before it."""
+def _of_ratings(old: Dataset, new: Dataset, wins_ties: bool) -> tuple[Dataset, Dataset]:
+    """A new rating replaces that of its pair, unless it is dated before it. If undated, it ties."""
     rows = _rows_shared(old, new)
     rows = rows[np.argsort(old.select(rows).keys)]
     rivals = np.flatnonzero((at := find(old.select(rows).keys, new.keys)) >= 0)
     before, after = old.select(rows := rows[at[rivals]]), new.select(rivals)
-    as_late = (after.pairs.time == NO_TIME) | (after.pairs.time == before.pairs.time)
-    replaces = (after.pairs.time > before.pairs.time) | (as_late & (after.rating != before.rating))
+    time = np.where(after.pairs.time == NO_TIME, before.pairs.time, after.pairs.time)
+    corrects = wins_ties & (time == before.pairs.time) & (after.rating != before.rating)
+    replaces = (time > before.pairs.time) | corrects
+    if before.has_times:
+        (times := new.pairs.time.copy())[rivals] = time
+        new = replace(new, time=times)
 
     keys, first = np.unique(_keys(new.unrated), return_index=True)
     seen = new.unrated[first[find(np.sort(_keys(old.unrated)), keys) < 0]]

@@ -5,15 +5,17 @@ from dataclasses import replace
 
 import numpy as np
 
-from recsys_core.data.arrays import NO_TIME
+from recsys_core.data.arrays import NO_TIME, Array
 from recsys_core.data.dataset import Dataset
 from recsys_core.data.merging import in_catalog, merge, without_users
+from recsys_core.data.scale import Scale
 from recsys_core.models.fitted import FittedModel
 from recsys_core.models.fitting import fit_model
 from recsys_core.runtime.errors import RecsysError
 from recsys_core.runtime.feedback import log, plural
 
 _MOST_GROWTH = 0.5  # beyond this share of new rows, the old state is no good start
+_MOST_OFF_STEPS = 0.01  # the share of ratings that may lie between the steps of a scale
 
 
 def check_updatable(model: FittedModel) -> None:
@@ -24,20 +26,24 @@ def check_updatable(model: FittedModel) -> None:
         raise RecsysError(f"this model {cause}, so it has no history to add to. {remedy}")
 
 
-def updated(model: FittedModel, new: Dataset | None, forget: Sequence[str] = ()) -> FittedModel:
-    """Fitted to its history and the new rows, less these users. With no change, it is a copy."""
-    # The scale may widen, but it never shrinks.
-    ends = [] if model.is_log else [model.scale.low, model.scale.high]
-    data = old = replace(model.training_data(), bounds=ends)
+def updated(
+    model: FittedModel, new: Dataset | None, forget: Sequence[str] = (), *, stored: bool = False
+) -> FittedModel:
+    """Fitted to its history and the new rows, less these users. With no change, it is a copy.
+
+    `stored` is whether the rows are a server's events.
+    """
+    data = old = model.training_data()
     if new is not None:
-        data = _grown(model, old, new)
+        data = _grown(model, old, new, stored)
     users = data.catalog.users.locate(forget)
     if len(users := users[users != data.catalog.users.unknown]):
-        data = without_users(data, users)
+        data = replace(without_users(data, users), parent_scale=data.parent_scale)
         if not len(data):
             raise RecsysError("no other user is left to train on. Delete the model instead.")
+        log.info("leaving out %s", plural(len(users), "user"))
     if data is old:
-        log.info("nothing is new, so the model stays as it is")
+        log.info("nothing is new, or later than what the model has, so it stays as it is")
         return replace(model)
 
     if model.history.lost_times:
@@ -50,15 +56,20 @@ def updated(model: FittedModel, new: Dataset | None, forget: Sequence[str] = ())
     return fit_model(model.predictor, data, before=model if resumes else None)
 
 
-def _grown(model: FittedModel, old: Dataset, new: Dataset) -> Dataset:
+def _grown(model: FittedModel, old: Dataset, new: Dataset, stored: bool) -> Dataset:
     """With the rows that change something, and a note of what they are. With none, `old` itself."""
     # A few rows cannot show that their `title` is the item's, so only side tables replace one.
     catalog = old.catalog.updated(new.side_catalog or new.catalog, replacing=True)
     catalog = catalog.updated(new.catalog, replacing=False) if new.side_catalog else catalog
-    settled = replace(old, codes=sorted({*old.codes, *new.codes}), bounds=old.bounds + new.bounds)
-    data, fresh = merge(settled, in_catalog(new, catalog))
-    if not (len(fresh) or len(fresh.unrated)) and catalog is old.catalog:
+    data, fresh = merge(old, in_catalog(new, catalog), stored=stored)
+    if not (len(fresh) or len(fresh.unrated) or new.bounds) and catalog is old.catalog:
         return old
+    data = replace(
+        data,
+        codes=sorted({*old.codes, *new.codes}),
+        parent_scale=None if old.is_log else _scale(model.scale, data.rating, new.bounds),
+        layout=replace(old.layout, describes=old.layout.describes or new.layout.describes),
+    )
 
     def newcomers(side: str) -> str:
         before, after = (np.count_nonzero(getattr(own, f"{side}_counts")) for own in (model, data))
@@ -67,10 +78,22 @@ def _grown(model: FittedModel, old: Dataset, new: Dataset) -> Dataset:
     added = [plural(len(fresh), old.row_noun), newcomers("user"), newcomers("item")]
     added += [f"{plural(len(fresh.unrated), 'item')} seen without a rating"] * bool(fresh.unrated)
     known = len(new) + len(new.earlier) - len(fresh)
-    log.info("adding %s%s", ", ".join(added), f"; {known:,} were known already" * bool(known))
+    left_out = f"; the model has {known:,} already, or a later one of their pair" * bool(known)
+    log.info("adding %s%s", ", ".join(added), left_out)
     if old.is_log and (undated := int(np.count_nonzero(fresh.pairs.time == NO_TIME))):
         log.warning(
             "%s without a time: a log without times always adds up, so do not add it twice",
             plural(undated, "event"),
         )
     return data
+
+
+def _scale(old: Scale, ratings: Array, bounds: list[float]) -> Scale:
+    """The ends move only if the user widens them, and the steps only for many ratings off them."""
+    if (
+        not bounds
+        and np.isin(ratings, np.array(old.levels, np.float32)).mean() > 1 - _MOST_OFF_STEPS
+    ):
+        return old
+    low, high = min([old.low, *bounds]), max([old.high, *bounds])
+    return Scale.of(np.append(ratings, np.array([low, high], np.float32)).clip(low, high))

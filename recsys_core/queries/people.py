@@ -50,7 +50,7 @@ class Person:
         index = model.catalog.users.locate([label])
         own = model.training_data(index.item())
         if events:
-            own = merge(own, _rows(events, index.item(), model))[0]
+            own = merge(own, _rows(events, index.item(), model), stored=True)[0]
         items = own.item.tolist()
         values, times = (
             dict(zip(items, c.tolist(), strict=True)) for c in (own.rating, own.pairs.time)

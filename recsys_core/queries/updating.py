@@ -55,10 +55,11 @@ def update(
         if not (any(user in ids.labels for ids in known) or (store and store.has(user))):
             raise RecsysError(f"user {quoted(user)} is not known, so nothing was changed.")
 
-    keep(result := updating.updated(model, new, users))
+    stored = isinstance(data, str | Path) and is_event_store(Path(data).expanduser())
+    keep(result := updating.updated(model, new, users, stored=stored))
     if store:
         log.info("deleted %s from %s", plural(store.forget(users), "event"), events)
-    elif users and isinstance(data, str | Path) and is_event_store(Path(data)):
+    elif users and stored:
         remedy = Option("events", str(data))
         log.warning(
             "any events of theirs stay, and will come back. To delete them, give %s", remedy

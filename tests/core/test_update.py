@@ -92,6 +92,13 @@ def test_a_rating_replaces_an_earlier_one_and_not_a_later_one(model, frame):
     assert after(time=None) == 5
 
 
+@pytest.mark.parametrize("time", [None, 1_600_000_000])
+def test_the_store_does_not_undo_a_correction(model, store, time):
+    store.add([Event("0", "i1", 5, time=1_600_000_000)])
+    correction = pd.DataFrame({"user": ["0"], "item": "i1", "rating": 1, "time": time})
+    assert rows(model.update(store.path).update(correction).update(store.path)).rating[0] == 1
+
+
 def test_a_log_without_times_adds_up_and_says_so(cli, write):
     recsys_core.fit(write("log.csv", "user,item\na,x\na,y\nb,x\n")).save("m.npz")
     assert "always adds up" in update(cli, "-d", "log.csv").err
@@ -151,6 +158,14 @@ def test_a_refused_update_changes_nothing(cli, model, write, arguments, words):
     before = Path("m.npz").read_bytes()
     assert update(cli, *arguments).refused(*words)
     assert Path("m.npz").read_bytes() == before
+
+
+def test_a_few_odd_ratings_leave_the_scale_as_it_is(model, continuous):
+    new = pd.DataFrame({"user": range(200), "item": "i1", "rating": 4.5})
+    assert model.update(new[:3].assign(rating=[4.3, 4.5, 1.01])).scale == model.scale
+    assert len(model.update(new).scale.levels) == 9
+    smooth = recsys_core.fit(continuous, "mean")
+    assert smooth.update(new.assign(rating=108)).scale == smooth.scale
 
 
 def test_a_scale_widens_only_when_asked(model):
