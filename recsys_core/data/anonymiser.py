@@ -1,6 +1,7 @@
 """Arrays without their users, and with their items in an order that tells nothing."""
 
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 
@@ -20,12 +21,12 @@ class Anonymiser:
     catalog: Catalog
     """The anonymous one."""
     order: Array
-    """The old index of each item, and of the unknown one."""
+    """The old index of each item that stays, and of the unknown one."""
 
     @classmethod
-    def of(cls, catalog: Catalog) -> "Anonymiser":
-        """For the models of this catalogue."""
-        items = Ids(sorted(catalog.items.labels))
+    def of(cls, catalog: Catalog, kept: Array) -> "Anonymiser":
+        """For the models of this catalogue, which keep only the items in a mask."""
+        items = Ids(sorted(compress(catalog.items.labels, kept)))
         order = np.append(catalog.items.locate(items.labels), catalog.items.unknown)
         return cls(catalog.about(Ids([]), items), order)
 
@@ -39,6 +40,4 @@ class Anonymiser:
 
     def item_pairs(self, rows: Rows) -> Rows:
         """A sparse matrix of items by items, in the new order both ways."""
-        rows = rows.take(self.order)
-        renamed = Rows(rows.start, np.argsort(self.order).astype(np.int32)[rows.index], rows.value)
-        return Rows.of(renamed.matrix(len(rows)).sorted_indices())
+        return Rows.of(rows.matrix(len(rows))[self.order][:, self.order].sorted_indices())

@@ -7,6 +7,7 @@ import numpy as np
 
 from recsys_core.data.arrays import Array
 from recsys_core.data.catalog import TITLE_YEARS, Catalog, Tags
+from recsys_core.data.notes import Layout
 
 _WORD = re.compile(r"[^\W_]+")
 # Chinese, Japanese and Thai have no spaces, so each pair of characters stands in for a word.
@@ -20,6 +21,11 @@ def described_items(catalog: Catalog) -> Array:
     for tags in filter(None, (catalog.genres, catalog.features)):
         described |= tags.rows.counts > 0
     return described
+
+
+def listed_apart(catalog: Catalog, layout: Layout) -> Array:
+    """A mask of the items that a side table is sure to list, so that their ids tell of no user."""
+    return np.asarray(described_items(catalog) & (not layout.describes))
 
 
 def item_features(catalog: Catalog) -> Any:

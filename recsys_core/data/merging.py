@@ -10,7 +10,7 @@ from recsys_core.data.catalog import Catalog
 from recsys_core.data.dataset import NO_PAIRS, Dataset, Pairs
 from recsys_core.data.duplicates import narrow_keys
 from recsys_core.data.events import originals
-from recsys_core.data.features import described_items
+from recsys_core.data.features import listed_apart
 from recsys_core.data.ids import Ids
 from recsys_core.data.splits import contains, still_unrated
 
@@ -95,7 +95,10 @@ def without_users(data: Dataset, users: Array) -> Dataset:
     gone[users] = True
     rest = replace(data.select(~gone[data.user]), unrated=data.unrated[~gone[data.unrated.user]])
     catalog = data.catalog
-    named = described_items(catalog) | (rest.item_counts > 0)
+    theirs = np.zeros(data.n_items, bool)
+    for own in (data.pairs, data.unrated):
+        theirs[own.item[gone[own.user]]] = True
+    named = ~theirs | (rest.item_counts > 0) | listed_apart(catalog, data.layout)
     named[rest.unrated.item] = True
     kept = (
         Ids(list(compress(ids.labels, mask)))

@@ -6,6 +6,7 @@ from functools import partial
 import numpy as np
 
 from recsys_core.data.anonymiser import Anonymiser
+from recsys_core.data.features import listed_apart
 from recsys_core.data.histories import History
 from recsys_core.data.rows import Rows
 from recsys_core.models import columns, variety
@@ -36,7 +37,8 @@ def standalone(model: FittedModel) -> FittedModel:
     if model.is_anonymous:
         return replace(model)
     check_anonymises(model.predictor)
-    anonymiser, ranker = Anonymiser.of(model.catalog), ranker_of(model)
+    kept = (model.item_counts > 0) | listed_apart(model.catalog, model.layout)
+    anonymiser, ranker = Anonymiser.of(model.catalog, kept), ranker_of(model)
     has_vectors = isinstance(model.predictor, HasItemVectors)
     return replace(
         anonymous_model(model, anonymiser),

@@ -41,6 +41,20 @@ def test_the_order_of_the_items_does_not_spell_out_the_first_history():
     assert labels == sorted(set(data["item"]))
 
 
+@pytest.mark.parametrize("spec", ["ease", "cascade", "effects:terms=item+genres"])
+def test_items_that_were_dropped_as_rare_leave_no_id(cli, frame, write, spec):
+    frame.loc[len(frame)] = ["u1", "a-secret", 5, 10**9, "Secret (1999)", "Art"]
+    data, rare = write("rare.csv", frame.to_csv(index=False)), ("--min-item-ratings", 2)
+    assert build(cli, data, spec, *rare).code == 0
+    assert b"ecret" not in Path("m.npz").read_bytes()
+    asked = "recommend", "--seen", "i2", "--json"
+    ours, full = (
+        cli(*asked, "--model", "m.npz").rows,
+        cli(*asked, "-d", data, "-p", spec, *rare).rows,
+    )
+    assert [row["item"] for row in ours[:3]] == [row["item"] for row in full[:3]]
+
+
 def test_neighbours_need_no_columns_and_a_pickle_is_whole():
     model = (full := recsys_core.fit(generated_log(items=160))).anonymous()
     for item in ("i0", "i77"):

@@ -220,7 +220,8 @@ def test_a_predictor_resumes_only_where_its_old_state_is_a_sound_start(frame):
 
 def test_forgetting_leaves_no_trace_in_the_model_or_the_store(cli, frame, store):
     secret = frame[:9].assign(user="secret-person")
-    private = pd.DataFrame({"user": "secret-person", "item": ["secret-item"], "rating": [5]})
+    private = pd.DataFrame({"user": "secret-person", "item": ["secret-item"], "rating": 5})
+    private["title"] = "My secret list"
     users = pd.DataFrame({"user": ["secret-person", "u1"], "occupation": ["secret-job", "cook"]})
     data = recsys_core.load(pd.concat([frame, secret, private]), users=users)
     recsys_core.fit(data, "pairs").save("m.npz")

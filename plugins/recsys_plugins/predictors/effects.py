@@ -88,7 +88,9 @@ class Effects(Predictor):
         effects = {
             name: TERMS[name].anonymous(own, anonymiser) for name, own in state.effects.items()
         }
-        return State(state.mean, Features.of(anonymiser.catalog, self.terms), effects)
+        release = anonymiser.items(state.features.release)
+        combination = anonymiser.items(state.features.combination)
+        return State(state.mean, Features(release, combination, unknown_user=0), effects)
 
     def summary(self, state: State) -> dict[str, float]:
         return {"mean": state.mean}
