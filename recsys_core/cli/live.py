@@ -1,6 +1,5 @@
 """The commands that put a model to work: update and serve."""
 
-from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -45,12 +44,21 @@ def update(
     as_json: Json = False,
 ) -> None:
     """Add new rows to a model's history, or forget users, and fit it again."""
+    from recsys_core.cache.digests import file_marks
     from recsys_core.models.files import check_model_target, open_model, save_model
+    from recsys_core.models.fitted import FittedModel
     from recsys_core.queries import updating
 
     check_model_target(file, force=force)
+    before = file_marks([file] * file.exists())
     model = open_model(source, options_of(given)[1].registry)[0]
-    save = partial(save_model, path=file, force=force)
+
+    def save(updated: FittedModel) -> None:
+        # Or a nightly update could write back someone who was forgotten during its fit.
+        if file_marks([file] * file.exists()) != before:
+            raise RecsysError(f"{file}: it was replaced during this update. Run this again.")
+        save_model(updated, file, force=force)
+
     model = updating.update(model, data, given, forget, events, save)
     log.info("wrote %s", file)
     output.print_facts(model.summary(), as_json=as_json)
@@ -69,6 +77,8 @@ def serve(
     workers: Annotated[int, typer.Option(min=1, max=256, help="How many processes.")] = 1,
 ) -> None:
     """Answer over HTTP, learn from each event, and show a page to try the lists on."""
+    for name in (own.name for own in READING if own.name in given and "model" in given):
+        raise RecsysError(f"--model is fitted already, so --{name} cannot apply. Drop one.")
     try:
         from recsys_core.server import processes
     except ModuleNotFoundError as error:

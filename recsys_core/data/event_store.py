@@ -16,6 +16,7 @@ VERSION = 1
 
 _APPLICATION_ID = b"RcSy"
 _PATIENCE = 10  # seconds to wait for another process's write
+_PATIENCE_WITH_READERS = 60
 _SCHEMA = f"""
 BEGIN IMMEDIATE;
 PRAGMA application_id = {int.from_bytes(_APPLICATION_ID)};
@@ -141,7 +142,16 @@ class EventStore:
             query = "DELETE FROM events WHERE user = ?"
             deleted = database.executemany(query, ([user] for user in users)).rowcount
             database.execute("VACUUM")
-            database.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+            # Writers wait while a checkpoint waits for readers, so each try is short.
+            database.execute("PRAGMA busy_timeout = 200")
+            deadline = time.monotonic() + _PATIENCE_WITH_READERS
+            while database.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
+                if time.monotonic() > deadline:
+                    raise StoreFault(
+                        f"{self.path}: the events are deleted, but a reader keeps their bytes in "
+                        "the file. End it, and run PRAGMA wal_checkpoint(TRUNCATE) in sqlite3."
+                    )
+                time.sleep(0.5)
         return deleted
 
     def close(self) -> None:

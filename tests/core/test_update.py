@@ -1,4 +1,5 @@
 import sqlite3
+from contextlib import closing
 from pathlib import Path
 
 import numpy as np
@@ -7,7 +8,9 @@ import pytest
 
 import recsys_core
 from recsys_core import EventStore, Predictor, RecsysError
+from recsys_core.data import event_store
 from recsys_core.data.event_store import VERSION, Event
+from recsys_core.models import updating
 from recsys_core.testing import generated_log
 
 TESTS = Path(__file__).parents[1]
@@ -239,6 +242,26 @@ def test_forgetting_leaves_no_trace_in_the_model_or_the_store(cli, frame, store)
     np.testing.assert_allclose(
         *(own.predict(frame).prediction for own in (model, without)), atol=1e-4
     )
+
+
+def test_forgetting_fails_aloud_while_a_reader_keeps_the_bytes(cli, model, store, monkeypatch):
+    monkeypatch.setattr(event_store, "_PATIENCE_WITH_READERS", 0)
+    store.add([Event("u1", "i1", 5)])
+    with closing(sqlite3.connect(store.path, isolation_level=None)) as reader:
+        reader.executescript("BEGIN; SELECT * FROM events")
+        assert update(cli, "--forget", "u1", "--events", store.path).refused("a reader keeps")
+
+
+def test_an_update_does_not_write_over_one_that_overtook_it(cli, model, ratings, monkeypatch):
+    forgetful, fit = model.update(forget="u1"), updating.updated
+
+    def overtaken(*arguments, **options):
+        forgetful.save("m.npz")
+        return fit(*arguments, **options)
+
+    monkeypatch.setattr(updating, "updated", overtaken)
+    assert update(cli, "-d", ratings).refused("replaced during")
+    assert "u1" not in recsys_core.load_model("m.npz").catalog.users.labels
 
 
 def test_someone_who_is_only_in_the_store_can_be_forgotten(cli, model, store):
