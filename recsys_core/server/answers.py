@@ -1,6 +1,9 @@
 """Each route's work on one model, by the same calls as the commands make."""
 
+import math
 from collections.abc import Sequence
+from functools import partial
+from itertools import compress
 
 import numpy as np
 
@@ -12,10 +15,12 @@ from recsys_core.queries import filters, predicting, recommending, similarity
 from recsys_core.queries.model import Model
 from recsys_core.queries.people import Person, checked_rating
 from recsys_core.queries.spelling import Row, rows_of
-from recsys_core.runtime.errors import BadValue, RecsysError
+from recsys_core.runtime.errors import RecsysError
 from recsys_core.server import schemas
-from recsys_core.server.errors import Refusal, in_field
+from recsys_core.server.errors import Refusal, in_field, in_rows
 from recsys_core.tables import values
+
+_LEAST_DATE = 19000101
 
 
 def users_list(model: Model, user: str, rules: ListRules, *, why: bool = False) -> list[Row]:
@@ -35,7 +40,8 @@ def any_list(model: Model, store: EventStore | None, asked: schemas.ListRequest)
     if asked.history:
         with in_field("body", "history"):
             _check_titles(model, asked.history)
-            person = person.followed_by(model, model.titles, list(map(vars, asked.history)))
+        follow = partial(person.followed_by, model, model.titles)
+        person = in_rows(follow, list(map(vars, asked.history)), ["body", "history"])
     return rows_of(recommending.for_person(model, person, rules, why=asked.reasons))
 
 
@@ -58,8 +64,9 @@ def predictions(model: Model, pairs: Sequence[schemas.Pair]) -> list[Row]:
     with in_field("path"):
         check_gives_ratings(model.predictor, is_log=model.is_log)
     users, items = [pair.user for pair in pairs], [pair.item for pair in pairs]
-    with in_field("body", "time"):
-        asked = predicting.pairs_of(model, users, items, [pair.time for pair in pairs])
+    given_times = partial(predicting.given_times, model=model)
+    times = in_rows(given_times, [pair.time for pair in pairs], ["body"], "time")
+    asked = predicting.pairs_of(model, users, items, times.view("datetime64[s]"))
     ratings = model.predict_pairs(asked).round(6).tolist()
     given = (
         {name: value for name, value in pair if name in pair.model_fields_set} for pair in pairs
@@ -86,22 +93,22 @@ def stored(model: Model, store: EventStore, events: Sequence[schemas.NewEvent]) 
         if not (event.rating is None or model.is_log or event.rating in model.codes):
             with in_field("body", at, "rating"):
                 checked_rating(event.rating, event.item, model)
-    dated = zip(events, _seconds(model, [event.time for event in events]), strict=True)
+    times = in_rows(partial(_seconds, model), [event.time for event in events], ["body"], "time")
+    dated = zip(events, times, strict=True)
     return store.add([Event(**vars(event))._replace(time=time) for event, time in dated])
 
 
 def _seconds(model: Model, times: Sequence[str | float | None]) -> list[float | None]:
-    """With their fractions, which tell two events apart. A small number is no year here."""
-    small: dict[object, float] = {
-        t: t for t in times if isinstance(t, int | float) and abs(t) < values.CLEARLY_EPOCH
-    }
-    others = [time for time in times if time is not None and time not in small]
-    texts = list(map(str, others))
-    try:
-        whole = values.Clock(model.layout.dates, streaming=True).seconds(texts)
-    except BadValue as error:
-        row = [times.index(others[texts.index(error.value)])] if error.value in texts else []
-        raise Refusal(422, ["body", *row, "time"], str(error)) from error
-    read = zip(others, values.with_fractions(whole, texts).tolist(), whole != NO_TIME, strict=True)
-    seconds: dict[object, float] = {time: exact for time, exact, is_time in read if is_time}
-    return [seconds.get(time, small.get(time)) for time in times]
+    """As a file's, but that a small number is no year or spreadsheet day.
+
+    Fractions order two ratings of a pair. A fit counts a log's events by whole seconds.
+    """
+    small = [isinstance(time, int | float) and abs(time) < _LEAST_DATE for time in times]
+    texts = [
+        "" if own or time is None else str(time) for time, own in zip(times, small, strict=True)
+    ]
+    whole = values.Clock(model.layout.dates, streaming=True).seconds(texts)
+    seconds = np.where(whole == NO_TIME, np.nan, values.with_fractions(whole, texts))
+    seconds[small] = list(compress(times, small))
+    seconds = np.floor(seconds) if model.is_log else seconds
+    return [None if math.isnan(own) else own for own in seconds.tolist()]

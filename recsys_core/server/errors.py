@@ -1,8 +1,10 @@
 """Every error has one shape: `{"detail": [{"loc": the field, "msg": the cause}]}`."""
 
 import logging
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from bisect import bisect_left
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from typing import TypeVar
 
 from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
@@ -12,8 +14,11 @@ from starlette.responses import Response
 
 from recsys_core.data.event_store import StoreFault
 from recsys_core.queries.spelling import json_text
-from recsys_core.runtime.errors import Option, RecsysError, option_spelling
+from recsys_core.runtime.errors import Option, RecsysError, option_spelling, quoted
+from recsys_core.tables.values import AmbiguousDates
 
+T = TypeVar("T")
+R = TypeVar("R")
 Location = Sequence[str | int]
 
 server_log = logging.getLogger("recsys.server")
@@ -51,10 +56,29 @@ def in_field(*loc: str | int, status: int = 422) -> Iterator[None]:
     spelling = option_spelling.set(_as_field)
     try:
         yield
+    except AmbiguousDates as error:
+        cause = f"{quoted(error.value)} could have the day or the month first"
+        raise Refusal(status, loc, f"{cause}. Write it as 2005-12-19.") from error
     except RecsysError as error:
         raise Refusal(status, loc, str(error)) from error
     finally:
         option_spelling.reset(spelling)
+
+
+def in_rows(check: Callable[[Sequence[T]], R], rows: Sequence[T], loc: Location, *field: str) -> R:
+    """`check(rows)`, for a field of all rows at once. A refusal names the first row at fault."""
+
+    def fails(count: int) -> bool:
+        with suppress(RecsysError):
+            check(rows[:count])
+            return False
+        return True
+
+    with suppress(RecsysError):
+        return check(rows)
+    count = bisect_left(range(len(rows)), True, lo=1, key=fails)
+    with in_field(*loc, count - 1, *field):
+        return check(rows[:count])
 
 
 def handle_errors(app: FastAPI) -> None:
@@ -68,9 +92,12 @@ async def _answer(_: Request, error: Exception) -> Response:
         return error.response
     if isinstance(error, RequestValidationError):
         return _problem(422, list(map(_invalid, error.errors()[:_MOST_CAUSES])))
+    if isinstance(error, HTTPException) and error.status_code == 400:
+        deep = isinstance(error.__cause__, RecursionError)
+        cause = "it is nested too deeply" if deep else str(error.__cause__).partition(";")[0]
+        return _problem(400, [(["body"], f"it cannot be read as JSON: {cause}")])
     if isinstance(error, HTTPException):
-        loc = "body" if error.status_code == 400 else "path"
-        return _problem(error.status_code, [([loc], error.detail)], error.headers)
+        return _problem(error.status_code, [(["path"], error.detail)], error.headers)
     server_log.error("%s", error)  # a fault of the disk or of a plugin
     return _problem(503 if isinstance(error, StoreFault) else 500, [([], str(error))])
 

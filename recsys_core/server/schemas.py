@@ -1,5 +1,6 @@
 """What requests and answers hold, and the limits on them."""
 
+import math
 from typing import Annotated, Any
 from urllib.parse import parse_qsl
 
@@ -11,11 +12,11 @@ from pydantic import (
     Field,
     PlainValidator,
     ValidationError,
-    ValidationInfo,
     model_validator,
 )
 
 from recsys_core.data.ids import id_text
+from recsys_core.runtime.errors import BadValue
 from recsys_core.tables.values import LARGEST_RATING, parse_ids
 
 BODY_BYTES = 4_000_000
@@ -29,7 +30,7 @@ TEXT_LENGTH = 1000
 
 
 def _text(value: Any) -> str:
-    if isinstance(value, bool) or not isinstance(value, str | int | float) or value != value:
+    if not (type(value) in (str, int) or (type(value) is float and math.isfinite(value))):
         raise ValueError("give text or a number")
     text = value if isinstance(value, str) else id_text(value)
     if not text.strip() or len(text) > TEXT_LENGTH:
@@ -43,9 +44,12 @@ def _sound(text: str) -> str:
     return text
 
 
-def _id(value: Any, info: ValidationInfo) -> str:
+def _id(value: Any) -> str:
     """As a reader cleans it, so that an update finds the same id, and can refuse none."""
-    return parse_ids([_text(value)], info.field_name or "id")[0]
+    try:
+        return parse_ids([_text(value)], "id")[0]
+    except BadValue:
+        raise ValueError("give the id itself, on one line, and not rounded as in 1.2E+15") from None
 
 
 def _time(value: Any) -> Any:

@@ -135,7 +135,7 @@ def seconds_of_numbers(numbers: Array, *, alike: bool = True) -> Array:
     If the numbers are `alike`, they are epochs unless all but the zeros are of one other form.
     """
     seconds = numbers
-    for _ in range(3 if numbers.max() >= 1e11 else 0):
+    for _ in range(3 if 1e11 <= numbers.max() < np.inf else 0):
         seconds = np.where(seconds >= 1e11, seconds // 1000, seconds)
     if not ((low := seconds.min()) >= _EARLIEST and seconds.max() < LATEST):
         value = str(numbers[np.argmax((seconds < _EARLIEST) | (seconds >= LATEST))])

@@ -48,6 +48,7 @@ def test_a_repeat_is_stored_once(server):
     times = 1134988200, 1134988200000, "2005-12-19T10:30:00Z", "2005-12-19T11:30:00+01:00"
     assert stored(*({"time": time} for time in times)) == 1
     assert stored({"time": 1134988200.5}, {"time": 1134988200, "item": "i2"}) == 2
+    assert stored(*({"time": time} for time in (20200101, "20200101", "2020-01-01"))) == 1
     assert stored({}, {}, {}) == 3
     assert stored() == 0
 
@@ -60,6 +61,9 @@ def test_a_repeat_is_stored_once(server):
         ({"weight": float("inf")}, "weight"),
         ({"time": "yesterday"}, "time"),
         ({"time": 1e30}, "time"),
+        ({"time": -1e12}, "time"),
+        ({"time": "1e999"}, "time"),
+        ({"user": float("inf")}, "user"),
         ({"time": "01/02/2005"}, "time"),
         ({"user": " "}, "user"),
         ({"item": None}, "item"),

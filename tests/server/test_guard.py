@@ -44,12 +44,12 @@ def test_a_bad_query(server, address, status, loc):
         ("/recommend", '{"user": "u1", "diversity": NaN}', 422, ["diversity"]),
         ("/recommend", '{"user": "u1", "genre": "Western"}', 422, ["genre"]),
         ("/recommend", '{"user": "u1", "only": ["nothing"]}', 422, ["only"]),
-        ("/recommend", '{"history": ["nothing like it"]}', 422, ["history"]),
+        ("/recommend", '{"history": ["i1", "nothing like it", "i2"]}', 422, ["history", 1]),
         ("/recommend", '{"history": [' + '"film 1",' * 101 + '"i1"]}', 422, ["history"]),
-        ("/recommend", '{"history": [{"item": "i1", "rating": 0}]}', 422, ["history"]),
+        ("/recommend", '{"history": [{"item": "i1", "rating": 0}]}', 422, ["history", 0]),
         ("/recommend", '{"history": [{"rating": 3}]}', 422, ["history", 0, "item"]),
         ("/predict", '{"user": 1, "item": 1}', 422, []),
-        ("/predict", '[{"user": 1, "item": 1, "time": "soon"}]', 422, ["time"]),
+        ("/predict", '[{"user": 1, "item": 1, "time": "soon"}]', 422, [0, "time"]),
         ("/predict", '[{"user": 1, "item": 1, "note": [NaN]}]', 422, [0, "note"]),
         ("/events", "[" + '{"user": 1, "item": 1},' * 10_000 + '{"user": 1, "item": 1}]', 422, []),
         ("/predict", r'[{"user": 1, "item": 1, "note": "\ud800"}]', 422, [0, "note"]),
@@ -113,6 +113,7 @@ def test_a_token_guards_all_but_the_page_and_the_status(serve, served_model):
 def test_the_command_refuses_what_it_cannot_serve(cli, spawn, write, monkeypatch):
     monkeypatch.delenv("RECSYS_TOKEN", raising=False)
     assert cli("serve", "--host", "0.0.0.0").refused("RECSYS_TOKEN")
+    assert cli("serve", "--model", "m.npz", "--dates", "dmy").refused("--dates cannot apply")
     with socket.create_server(("127.0.0.1", 0)) as taken:
         cases = {
             "--port": spawn("serve", "--port", taken.getsockname()[1]),
