@@ -15,6 +15,9 @@ NO_TIME = np.iinfo(np.int64).min
 """The time of a rating that has none. Real times are Unix seconds."""
 DAY = 86_400
 
+PRESENT = 0.999
+"""The quantile of its times that data has reached. A few later ones may be stray."""
+
 
 def spans(count: int, size: int = 1 << 20) -> Iterator[slice]:
     """Cut a long column into pieces, so that temporary arrays stay small."""

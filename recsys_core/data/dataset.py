@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from recsys_core.data import events
-from recsys_core.data.arrays import NO_TIME, Array, calendar_years, find, pair_keys, totals
+from recsys_core.data.arrays import NO_TIME, PRESENT, Array, calendar_years, find, pair_keys, totals
 from recsys_core.data.catalog import Catalog
 from recsys_core.data.histories import Histories, History
 from recsys_core.data.interest import Interest
@@ -175,7 +175,7 @@ class Dataset:
         time = time[time != NO_TIME]
         if not (self.is_dated and len(time)) or time.min() == time.max():
             return None
-        return int(np.quantile(time, 0.999, method="higher"))
+        return int(np.quantile(time, PRESENT, method="higher"))
 
     @property
     def per_pair(self) -> "Dataset":

@@ -4,7 +4,7 @@ import zlib
 
 import numpy as np
 
-from recsys_core.data.arrays import NO_TIME, Array, spans, totals
+from recsys_core.data.arrays import NO_TIME, PRESENT, Array, spans, totals
 from recsys_core.data.histories import Histories
 from recsys_core.data.ids import Ids
 
@@ -21,17 +21,20 @@ def popularity(histories: Histories, items: int, half_life: float | None = None)
     """
     time = histories.time
     if time is not None:
-        now, some = time.max(), time[:: len(time) // _SAMPLE + 1]
-        earliest = some[some != NO_TIME].min(initial=now)
-        some = np.append(np.maximum(some, earliest), now)
-        half_life = half_life or float(now - np.quantile(some, 1 - _LATEST)) or _step(some)
+        some = time[:: len(time) // _SAMPLE + 1]
+        earliest = some[some != NO_TIME].min(initial=time.max())
+        some = np.maximum(some, earliest)
+        now = np.quantile(some, PRESENT, method="higher")
+        half_life = (
+            half_life or float(now - np.quantile(some, 1 - _LATEST)) or _step(some[some <= now])
+        )
     wanted = np.zeros(items)
     for span in spans(len(histories.index), max(1 << 20, items)):
         # One person's thousand plays count for less than a thousand people's one.
         weight = np.minimum(histories.interest[span], 1.5)
         if time is not None and half_life:
             age = float(now) - np.where(time[span] == NO_TIME, earliest, time[span]).astype(float)
-            weight = weight * (_LASTING + np.exp2(-np.minimum(age / half_life, 60)))
+            weight = weight * (_LASTING + np.exp2(-(age / half_life).clip(0, 60)))
         wanted += totals(histories.index[span], items, weight)
     met = totals(histories.index, items) > 0
     wanted = np.maximum(wanted / (wanted.max() if wanted.max() > 0 else 1), 1e-5 * met)

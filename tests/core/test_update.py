@@ -195,6 +195,12 @@ def test_a_few_dated_events_do_not_overturn_an_undated_model():
     assert model.update(new).recommend("nobody").item.equals(model.recommend("nobody").item)
 
 
+def test_one_much_later_event_leaves_popularity_as_recent_as_it_was():
+    model = recsys_core.fit(log := generated_log(), "popular")
+    late = model.update(log[-1:].assign(user="late", time=4 * 10**9))
+    np.testing.assert_allclose(late.state.popularity, model.state.popularity, atol=0.1)
+
+
 class Counting(Predictor):
     name = "counting"
 
