@@ -62,12 +62,13 @@ def _grown(model: FittedModel, old: Dataset, new: Dataset, stored: bool) -> Data
     catalog = old.catalog.updated(new.side_catalog or new.catalog, replacing=True)
     catalog = catalog.updated(new.catalog, replacing=False) if new.side_catalog else catalog
     data, fresh = merge(old, in_catalog(new, catalog), stored=stored)
-    if not (len(fresh) or len(fresh.unrated) or new.bounds) and catalog is old.catalog:
+    wider = [end for end in new.bounds if not model.scale.low <= end <= model.scale.high]
+    if not (len(fresh) or len(fresh.unrated) or wider) and catalog is old.catalog:
         return old
     data = replace(
         data,
         codes=sorted({*old.codes, *new.codes}),
-        parent_scale=None if old.is_log else _scale(model.scale, data.rating, new.bounds),
+        parent_scale=None if old.is_log else _scale(model.scale, data.rating, wider),
         layout=replace(old.layout, describes=old.layout.describes or new.layout.describes),
     )
 

@@ -175,7 +175,9 @@ def test_a_scale_widens_only_when_asked(model):
     new = pd.DataFrame({"user": ["a"], "item": ["i1"], "rating": [9]})
     with pytest.raises(RecsysError, match='scale="1:9"'):
         model.update(recsys_core.load(new))
-    assert model.update(new, scale="1:10").scale.high == 10
+    wider = model.update(new, scale="1:10")
+    assert wider.scale.high == 10
+    assert wider.update(new, scale="1:10").state is wider.state
 
 
 @pytest.mark.parametrize("path", sorted(TESTS.glob("models/*-1.npz")), ids=lambda path: path.stem)
