@@ -85,7 +85,5 @@ def _restore(parts: Sequence[Any], unknowns: list[dict[str, Any]]) -> None:
             own = getattr(part, name)
             if isinstance(own, np.random.Generator):
                 own.bit_generator.state = value
-            elif isinstance(own, np.ndarray) and own.base is not None:  # an aligned place
-                own[:] = value
             else:
                 setattr(part, name, value)

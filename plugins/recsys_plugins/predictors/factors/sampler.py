@@ -35,11 +35,20 @@ class Block:
     ) -> None:
         self.side, self.traits, self.random = side, traits, random
         self.prior = Prior(Features(side, partners, traits), rank + 1, _CG_STEPS)
-        self.vectors = aligned_zeros(len(side), rank + 1)
+        self._vectors = aligned_zeros(len(side), rank + 1)
         self.means = self.vectors
         """The conditional means of the latest draw, which vary less than the draw itself."""
         self._noise = random.standard_normal(self.vectors.shape, np.float32)
         self.follow(np.zeros(len(side.rated)))
+
+    @property
+    def vectors(self) -> Array:
+        """The latest draw. New values are copied in, so that its place stays aligned."""
+        return self._vectors
+
+    @vectors.setter
+    def vectors(self, values: Array) -> None:
+        self._vectors[:] = values
 
     def follow(self, newcomers: Array) -> None:
         """Have `moments` tell how newcomers differ. These are each index's share of them."""
