@@ -1,7 +1,6 @@
 """`bayes`: its options, and what can be asked of it."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -100,16 +99,13 @@ class Bayes(Predictor):
 
     def fold_in(self, state: State, items: Array, ratings: Array) -> Array:
         """The person is drawn from the fitted users, and has the unknown user's thresholds."""
-        users, everything = state.vectors.users, np.arange(len(state.vectors.items))
         if state.thresholds is not None:
             level = np.abs(ratings[:, None] - state.levels).argmin(axis=1)
             ratings = latent_means(state.thresholds[-1], state.offset, state.spread)[level]
-        covariance = np.cov(users.T, bias=True) * state.noise_precision
+        covariance = state.population.covariance * state.noise_precision
         targets = (ratings - state.offset) / state.spread
-        score = state.vectors.new_user(items, targets, users.mean(axis=0), covariance)
-        pairs = Pairs.of(np.full(len(everything), len(users) - 1), everything)
-        unknown = replace(state, outlook=None).score(pairs)
-        return state.rating(unknown._replace(mean=state.offset + state.spread * score))
+        score = state.vectors.new_user(items, targets, state.population.mean, covariance)
+        return state.rating(state.of_unknown_user._replace(mean=state.offset + state.spread * score))
 
     def item_vectors(self, state: State) -> Array:
         return state.vectors.items[:, 1:]

@@ -1,6 +1,6 @@
 """What stands in for the samples of `bayes`, and how it becomes ratings, chances and quantiles."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -21,6 +21,14 @@ class Scores(NamedTuple):
     mean: Array
     variance: Array
     cuts: Array
+
+
+@dataclass(frozen=True)
+class Population:
+    """The mean and the covariance of the users' vectors."""
+
+    mean: Array
+    covariance: Array
 
 
 @dataclass(frozen=True)
@@ -61,6 +69,19 @@ class State:
             mean *= self.spread
             variance *= self.spread**2
         return Scores(mean + self.offset, variance, cuts)
+
+    @cached_property
+    def population(self) -> Population:
+        """What a new person's vector is drawn from."""
+        users = self.vectors.users
+        return Population(users.mean(axis=0), np.cov(users.T, bias=True))
+
+    @cached_property
+    def of_unknown_user(self) -> Scores:
+        """With every item, at no time and without the outlook."""
+        items = np.arange(len(self.vectors.items))
+        pairs = Pairs.of(np.full(len(items), len(self.vectors.users) - 1), items)
+        return replace(self, outlook=None).score(pairs)
 
     @cached_property
     def _thresholds(self) -> Array:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from recsys_core import Anonymiser, Array, Pairs, fast_kernel, over_rows
+from recsys_core import Anonymiser, Array, Pairs, cached_property, fast_kernel, over_rows
 
 
 @dataclass(frozen=True)
@@ -36,12 +36,18 @@ class Vectors:
 
     def new_user(self, items: Array, targets: Array, mean: Array, covariance: Array) -> Array:
         """Every item's score for a person with this Gaussian prior, given scores with noise 1."""
-        design = self.items.astype(np.float64)
-        design[:, 0] = 1
+        design = self._design
         rated, surprise = design[items], targets - self.items[items, 0] - design[items] @ mean
         system = covariance @ rated.T @ rated + np.eye(len(mean))
         person = mean + np.linalg.solve(system, covariance @ rated.T @ surprise)
         return np.asarray(design @ person + self.items[:, 0])
+
+    @cached_property
+    def _design(self) -> Array:
+        """What a person's vector is multiplied by, for each item."""
+        design = self.items.astype(np.float64)
+        design[:, 0] = 1
+        return design
 
 
 @fast_kernel
