@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from recsys_core import (
+    Anonymiser,
     Array,
     Catalog,
     Dataset,
@@ -17,6 +18,7 @@ from recsys_core import (
     option,
 )
 from recsys_plugins.predictors.factors import chain
+from recsys_plugins.predictors.factors.anonymity import anonymous_state
 from recsys_plugins.predictors.factors.layout import density
 from recsys_plugins.predictors.factors.links import Link
 from recsys_plugins.predictors.factors.normal import level_chances
@@ -106,6 +108,9 @@ class Bayes(Predictor):
         targets = (ratings - state.offset) / state.spread
         score = state.vectors.new_user(items, targets, state.population.mean, covariance)
         return state.rating(state.of_unknown_user._replace(mean=state.offset + state.spread * score))
+
+    def anonymous(self, state: State, anonymiser: Anonymiser) -> State:
+        return anonymous_state(state, anonymiser)
 
     def item_vectors(self, state: State) -> Array:
         return state.vectors.items[:, 1:]

@@ -53,6 +53,8 @@ class State:
     """If the levels are ranges of values: evenly spaced quantiles of each."""
     outlook: Outlook | None
     """If the ratings had times."""
+    former_users: Population | None = None
+    """In an anonymous state, all that is left of them."""
 
     def score(self, pairs: Pairs) -> Scores:
         """With the time effects and the outlook."""
@@ -74,7 +76,7 @@ class State:
     def population(self) -> Population:
         """What a new person's vector is drawn from."""
         users = self.vectors.users
-        return Population(users.mean(axis=0), np.cov(users.T, bias=True))
+        return self.former_users or Population(users.mean(axis=0), np.cov(users.T, bias=True))
 
     @cached_property
     def of_unknown_user(self) -> Scores:

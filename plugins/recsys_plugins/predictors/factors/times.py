@@ -69,10 +69,15 @@ class TimeEffect:
         fitted = self.seconds, self._start, self.keys, self.mean, self.variance
         _add_effects(getattr(pairs, self.side), pairs.time, *fitted, score, variance)
 
+    def without_periods(self) -> "TimeEffect":
+        """As if training had seen none: all that stays is how much an effect varies."""
+        unseen = {"mean": self.mean[-1:].copy(), "variance": self.variance[-1:].copy()}
+        return TimeEffect(self.side, self.seconds, np.empty(0, np.int64), **unseen)
+
     @cached_property
     def _start(self) -> Array:
         """Where each owner's keys start. The last owner stands for all that have none after it."""
-        owners = np.arange(int(_owners(self.keys[-1])) + 3)
+        owners = np.arange(int(_owners(self.keys[-1:]).max(initial=0)) + 3)
         return np.asarray(np.searchsorted(self.keys, (owners << _BITS) - (1 << _BITS - 1)))
 
 
