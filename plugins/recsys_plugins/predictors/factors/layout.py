@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from recsys_core import Array, Dataset, stable_order, starts
+from recsys_core import Array, Dataset, fast_kernel, stable_order, starts
 
 
 @dataclass(frozen=True)
@@ -47,15 +47,37 @@ def density(train: Dataset) -> float:
 
 def sides(train: Dataset, level: Array | None = None) -> tuple[Side, Side, Array]:
     """The users, the items, and the order that sorts the ratings by user, then by any `level`."""
+    rated_users, rated_items = train.user_counts > 0, train.item_counts > 0
+    user_start = starts(train.user_counts[rated_users])
+    item_start = starts(train.item_counts[rated_items])
     if level is None:
-        order = stable_order(train.user)
+        order = np.empty(len(train), np.int32)
+        _by_user(np.ascontiguousarray(train.user), starts(train.user_counts), order)
     else:
         order = stable_order(train.user * np.int32(int(level.max()) + 1) + level)
-    rated_users, rated_items = train.user_counts > 0, train.item_counts > 0
-    user_counts = train.user_counts[rated_users]
-    item = (np.cumsum(rated_items, dtype=np.int32) - 1)[train.item[order]]
+    item, item_row = train.item.take(order), np.cumsum(rated_items, dtype=np.int32) - 1
     place, user = np.empty_like(item), np.empty_like(item)
-    place[stable_order(item)] = np.arange(len(item), dtype=np.int32)
-    user[place] = np.repeat(np.arange(len(user_counts), dtype=np.int32), user_counts)
-    users = Side(rated_users, starts(user_counts), item, None)
-    return users, Side(rated_items, starts(train.item_counts[rated_items]), user, place), order
+    _by_item(user_start, item, item_row, item_start.copy(), place, user)
+    users = Side(rated_users, user_start, item, None)
+    return users, Side(rated_items, item_start, user, place), order
+
+
+@fast_kernel
+def _by_user(user: Array, free: Array, order: Array) -> None:
+    """A counting sort. `free` is each user's next position."""
+    for n in range(len(user)):
+        own = np.uint32(user[n])
+        order[np.uint64(free[own])] = n
+        free[own] += 1
+
+
+@fast_kernel
+def _by_item(
+    start: Array, item: Array, item_row: Array, free: Array, place: Array, user: Array
+) -> None:
+    """Turn each rating's `item` into its row, and give the rating that row's next position."""
+    for row in range(len(start) - 1):
+        for n in range(np.uint64(start[row]), np.uint64(start[row + 1])):
+            own = np.uint32(item_row[np.uint32(item[n])])
+            item[n], place[n], user[np.uint64(free[own])] = own, free[own], row
+            free[own] += 1
