@@ -1,15 +1,36 @@
 """`als`: a point estimate of the factors, by the row update without its noise."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
-from recsys_core import Anonymiser, Array, Catalog, Dataset, Pairs, Part, Predictor, option, track
-from recsys_plugins.predictors.factors.layout import sides
-from recsys_plugins.predictors.factors.row_update import update_rows
+from recsys_core import (
+    Anonymiser,
+    Array,
+    Catalog,
+    Dataset,
+    FittedModel,
+    Pairs,
+    Part,
+    Predictor,
+    option,
+    track,
+)
+from recsys_plugins.predictors.factors.growth import (
+    MUCH_CHANGED,
+    Growth,
+    alike,
+    extended,
+    has_islands,
+)
+from recsys_plugins.predictors.factors.layout import Side, sides
+from recsys_plugins.predictors.factors.row_update import subtract_scores, update_rows
 from recsys_plugins.predictors.factors.vectors import Vectors
 
 _BIAS_PENALTY = 5
+_OVERSHOOT = 0.3  # so that one sweep does more of the work of two
+_SMALL = 100_000  # ratings, below which new ones move the factors more, and sweeps are cheap
 
 
 @dataclass(frozen=True)
@@ -43,20 +64,53 @@ class Als(Predictor):
 
     def fit(self, train: Dataset) -> State:
         users, items, order = sides(train)
-        residual = train.rating[order] - np.float32(train.mean)
-        spread = float(np.sqrt(np.mean(np.square(residual), dtype=float))) or 1.0
-        residual /= spread
+        residual, spread = _standardised(train, order)
         user_vectors = np.zeros((len(users), self.rank + 1), np.float32)
         item_vectors = np.zeros((len(items), self.rank + 1), np.float32)
         random = np.random.default_rng(self.seed)
         item_vectors[:, 1:] = 0.1 * random.standard_normal((len(items), self.rank))
-        turns = [(users, user_vectors, item_vectors), (items, item_vectors, user_vectors)]
         for _ in track(range(self.sweeps), "Alternating"):
-            for side, own, others in turns:
-                mean, noise = np.zeros((2, *own.shape), np.float32)
-                update_rows(side, own, others, residual, mean, self._penalties(side.counts), noise)
+            self._update(users, user_vectors, item_vectors, residual)
+            self._update(items, item_vectors, user_vectors, residual)
         vectors = Vectors(users.spread_out(user_vectors, 0), items.spread_out(item_vectors, 0))
         return State(train.mean, spread, vectors)
+
+    def resume(self, before: FittedModel, train: Dataset) -> State:
+        """From the old vectors: a pass over the rows that changed most, then a sweep or a few."""
+        old: State = before.state
+        users, items, order = sides(train)
+        residual, spread = _standardised(train, order)
+        growth = Growth.of(before, train, order)
+        if not growth.is_modest or not alike(spread, old.spread):
+            return self.fit(train)
+        user_vectors = extended(old.vectors.users, train.n_users)[users.rated]
+        item_vectors = extended(old.vectors.items, train.n_items)[items.rated]
+        subtract_scores(users, user_vectors, item_vectors, residual)
+        of_users = partial(self._update, users, user_vectors, item_vectors, residual)
+        of_items = partial(self._update, items, item_vectors, user_vectors, residual)
+        of_users(only=growth.users[users.rated] > MUCH_CHANGED)
+        of_items(only=growth.items[items.rated] > MUCH_CHANGED)
+        if has_islands(item_vectors[:, 1:], items.counts):
+            return self.fit(train)
+        sweeps = max(round(self.sweeps * growth.overall), 1 if len(train) > _SMALL else 2)
+        for _ in track(range(sweeps), "Alternating"):
+            of_users(overshoot=_OVERSHOOT)
+            of_items(overshoot=_OVERSHOOT)
+        vectors = Vectors(users.spread_out(user_vectors, 0), items.spread_out(item_vectors, 0))
+        return State(train.mean, spread, vectors)
+
+    def _update(
+        self,
+        side: Side,
+        own: Array,
+        others: Array,
+        residual: Array,
+        overshoot: float = 0.0,
+        only: Array | None = None,
+    ) -> None:
+        mean, noise = np.zeros((2, *own.shape), np.float32)
+        prior = mean, self._penalties(side.counts)
+        update_rows(side, own, others, residual, *prior, noise, overshoot=overshoot, only=only)
 
     def _penalties(self, counts: Array) -> Array:
         penalties = np.full((len(counts), self.rank + 1), _BIAS_PENALTY, np.float32)
@@ -83,3 +137,11 @@ class Als(Predictor):
 
     def item_vectors(self, state: State) -> Array:
         return state.vectors.items[:, 1:]
+
+
+def _standardised(train: Dataset, order: Array) -> tuple[Array, float]:
+    """The ratings in this order, less their mean and over their spread; and that spread."""
+    residual = train.rating.take(order) - np.float32(train.mean)
+    spread = float(np.sqrt(np.mean(np.square(residual), dtype=float))) or 1.0
+    residual /= spread
+    return residual, spread

@@ -7,7 +7,7 @@ residuals follow. That takes O(ratings × rank).
 
 import numpy as np
 
-from recsys_core import Array, fast_kernel, over_rows
+from recsys_core import Array, fast_kernel, over_rows, starts
 from recsys_plugins.predictors.factors.instructions import LANES, LINE, prefetch, transpose_block
 from recsys_plugins.predictors.factors.layout import Side
 
@@ -25,16 +25,18 @@ def update_rows(
     noise: Array,
     precision: float = 1.0,
     overshoot: float = 0.0,
+    only: Array | None = None,
 ) -> None:
-    """Update `vectors` and `residual` in place.
+    """Update `vectors` and `residual` in place: all rows, or `only` those in this mask.
 
     `prior_precision` is a row's weight times a coordinate's. `noise` holds standard normal draws
     or zeros, and is left holding each coordinate's conditional mean. `precision` is the ratings'.
     A coordinate goes past its mean by `overshoot` times the way that it came, with less noise to
     match. That leaves the posterior as it is, and explores it sooner (Adler, 1981).
     """
-    cost = side.start + 20 * np.arange(len(side.start))
-    layout, prior = (side.start, side.other), (prior_mean, prior_precision)
+    chosen = np.ones(len(side), bool) if only is None else only
+    cost = starts((side.counts + 20) * chosen)
+    layout, prior = (chosen, side.start, side.other), (prior_mean, prior_precision)
     draw = np.float32(precision), np.float32(overshoot)
 
     def update(first: int, stop: int) -> None:
@@ -67,6 +69,7 @@ def _reorder(
 def _update(
     first: int,
     stop: int,
+    chosen: Array,
     start: Array,
     other: Array,
     vectors: Array,
@@ -83,6 +86,8 @@ def _update(
     width, zero = vectors.shape[1], np.float32(0)
     damping = np.sqrt(np.float32(1) - overshoot * overshoot)
     for row in range(first, stop):
+        if not chosen[row]:
+            continue
         begin, count = start[row], start[row + 1] - start[row]
         # Gather the partners' vectors as columns, padded with zeros so that loops vectorise.
         padded = (count + _UNROLLED - 1) // _UNROLLED * _UNROLLED
@@ -138,3 +143,29 @@ def _gather(
             column[n] = 0
     for n in range(count):
         columns[n] = 1
+
+
+def subtract_scores(users: Side, vectors: Array, others: Array, residual: Array) -> None:
+    """Take each rating's score off `residual`, to start from vectors that are not 0."""
+    over_rows(_subtract_scores, users.start, users.start, users.other, vectors, others, residual)
+
+
+@fast_kernel
+def _subtract_scores(
+    first: int,
+    stop: int,
+    start: Array,
+    other: Array,
+    vectors: Array,
+    others: Array,
+    residual: Array,
+) -> None:
+    design = np.empty(vectors.shape[1], np.float32)
+    for row in range(first, stop):
+        design[:] = vectors[row]
+        design[0] = 1  # for the partner's bias
+        for n in range(np.uint64(start[row]), np.uint64(start[row + 1])):
+            partner, score = np.uint32(other[n]), vectors[row, 0]
+            for k in range(len(design)):
+                score += design[k] * others[partner, k]
+            residual[n] -= score
