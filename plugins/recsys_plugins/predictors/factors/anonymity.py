@@ -24,6 +24,7 @@ def anonymous_state(state: State, anonymiser: Anonymiser) -> State:
         thresholds=None if state.thresholds is None else anonymiser.users(state.thresholds),
         outlook=state.outlook and _anonymous_outlook(state.outlook, anonymiser),
         former_users=state.population,
+        restart=None,
     )
 
 

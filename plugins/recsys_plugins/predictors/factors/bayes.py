@@ -1,5 +1,6 @@
 """`bayes`: its options, and what can be asked of it."""
 
+import zlib
 from collections.abc import Callable
 from typing import Any
 
@@ -9,7 +10,9 @@ from recsys_core import (
     Anonymiser,
     Array,
     Catalog,
+    Checkpoint,
     Dataset,
+    FittedModel,
     Pairs,
     Part,
     Predictor,
@@ -19,6 +22,8 @@ from recsys_core import (
 )
 from recsys_plugins.predictors.factors import chain
 from recsys_plugins.predictors.factors.anonymity import anonymous_state
+from recsys_plugins.predictors.factors.earlier import Earlier
+from recsys_plugins.predictors.factors.growth import Growth, alike
 from recsys_plugins.predictors.factors.layout import density
 from recsys_plugins.predictors.factors.links import Link
 from recsys_plugins.predictors.factors.normal import level_chances
@@ -27,6 +32,8 @@ from recsys_plugins.predictors.factors.state import Scores, State
 from recsys_plugins.predictors.factors.trials import best_link
 
 _BATCH = 1 << 14  # pairs
+_SHORTEST, _LENGTH_FOR_GROWTH, _FEWEST_SWEEPS = 1 / 6, 1.8, 20
+"""A chain that goes on from an earlier one takes a share of a fit's sweeps."""
 
 
 class Bayes(Predictor):
@@ -65,6 +72,19 @@ class Bayes(Predictor):
         settings = *self._size(train), self.seed
         link = Link.of_steps(train) if train.scale.levels else best_link(train, *settings)
         return chain.run(train, link, *settings, checkpoint_of(self, train))
+
+    def resume(self, before: FittedModel, train: Dataset) -> State:
+        """A short chain from the old one's last draw, averaged with the old fit."""
+        rank, sweeps = self._size(train)
+        link, growth = _same_link(before, train), Growth.of(before, train)
+        if link is None or rank != before.state.rank or not growth.is_modest:
+            return self.fit(train)
+        share = max(_SHORTEST, _LENGTH_FOR_GROWTH * growth.overall)
+        sweeps = max(int(share * sweeps), min(sweeps, _FEWEST_SWEEPS))
+        # With the same noise in each update, their errors would add up and not average out.
+        seed = self.seed + zlib.crc32(before.state.restart.items.vectors.tobytes())
+        earlier = Earlier.of(before, train, growth)
+        return chain.run(train, link, rank, sweeps, seed, Checkpoint(), earlier)
 
     def migrate(self, fields: dict[str, Any], version: int) -> dict[str, Any]:
         """Version 1 had plain Gaussian noise on every scale without steps, and no outlook."""
@@ -107,7 +127,9 @@ class Bayes(Predictor):
         covariance = state.population.covariance * state.noise_precision
         targets = (ratings - state.offset) / state.spread
         score = state.vectors.new_user(items, targets, state.population.mean, covariance)
-        return state.rating(state.of_unknown_user._replace(mean=state.offset + state.spread * score))
+        return state.rating(
+            state.of_unknown_user._replace(mean=state.offset + state.spread * score)
+        )
 
     def anonymous(self, state: State, anonymiser: Anonymiser) -> State:
         return anonymous_state(state, anonymiser)
@@ -123,6 +145,22 @@ class Bayes(Predictor):
             "noise": state.noise,
             "time effects": times,
         }
+
+
+def _same_link(before: FittedModel, train: Dataset) -> Link | None:
+    """The model's kind of link for the grown data, or None if its chain cannot go on with that."""
+    state: State = before.state
+    if state.restart is None or before.scale.levels != train.scale.levels:
+        return None
+    link = Link.of_steps(train) if train.scale.levels else Link.of_values(train.rating, state.noise)
+    if link.noise != state.noise:
+        return None
+    if link.noise == "ordered probit" and len(link.levels) != len(state.levels):
+        return None
+    if link.noise == "Gaussian":
+        spread = float(train.rating.std(dtype=float)) or 1.0
+        return link if alike(spread, state.restart.spread) else None
+    return link.without_outliers(train.rating) if state.restart.fenced else link
 
 
 def _in_batches(state: State, pairs: Pairs, answer: Callable[[Scores], Array]) -> Array:

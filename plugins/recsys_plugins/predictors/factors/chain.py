@@ -9,22 +9,33 @@ import numpy as np
 from scipy.special import ndtri
 
 from recsys_core import Checkpoint, Dataset, serial_blas
+from recsys_plugins.predictors.factors.earlier import Earlier
 from recsys_plugins.predictors.factors.links import Link
 from recsys_plugins.predictors.factors.newcomers import Newcomers
 from recsys_plugins.predictors.factors.posterior import Posterior
+from recsys_plugins.predictors.factors.restart import Restart
 from recsys_plugins.predictors.factors.sampler import Sampler
 from recsys_plugins.predictors.factors.state import State
 
-_BURN_IN = 20
+_BURN_IN, _BURN_IN_AGAIN = 20, 3
 
 
 def run(
-    train: Dataset, link: Link, rank: int, sweeps: int, seed: int, checkpoint: Checkpoint
+    train: Dataset,
+    link: Link,
+    rank: int,
+    sweeps: int,
+    seed: int,
+    checkpoint: Checkpoint,
+    earlier: Earlier | None = None,
 ) -> State:
-    """Sample, and sum up all sweeps but the first few."""
-    burn_in, newcomers = min(_BURN_IN, sweeps // 2), Newcomers.of(train)
+    """Sample, and sum up all sweeps but the first few. With an `earlier` fit, go on from it."""
+    burn_in = min(_BURN_IN_AGAIN if earlier else _BURN_IN, sweeps // 2)
+    newcomers = Newcomers.of(train)
     with serial_blas():
         sampler = Sampler(train, link, rank, seed)
+        if earlier:
+            earlier.restart.put_into(sampler, earlier.state.times, earlier.state.noise_precision)
         if newcomers:
             sampler.users.follow(newcomers.shares("user"))
             sampler.items.follow(newcomers.shares("item"))
@@ -36,25 +47,33 @@ def run(
             sampler.sweep()
             if sweep >= burn_in:
                 sampler.keep(posterior)
-        return _summed_up(sampler, posterior, link, newcomers)
+        return _summed_up(sampler, posterior, link, newcomers, earlier)
 
 
 def _summed_up(
-    sampler: Sampler, posterior: Posterior, link: Link, newcomers: Newcomers | None
+    sampler: Sampler,
+    posterior: Posterior,
+    link: Link,
+    newcomers: Newcomers | None,
+    earlier: Earlier | None,
 ) -> State:
     """The posterior's last rows are the newcomers' shifts, and no index of the data."""
     vectors, uncertainty = posterior.fitted()
     uncertainty = uncertainty.calibrated(sampler.watched.pairs, sampler.watched.variance)
-    shifts = {"user": vectors.users[-1], "item": vectors.items[-1]}
     precision = float(np.mean(sampler.kept_precisions))
     thresholds = sampler.probit.fitted() if sampler.probit else None
+    times = [term.fitted(precision) for term in sampler.times]
+    if earlier:
+        vectors, times = earlier.vectors(vectors, posterior), list(map(earlier.effect, times))
+        thresholds = None if thresholds is None else earlier.thresholds(thresholds)
+    shifts = {"user": vectors.users[-1], "item": vectors.items[-1]}
     if link.noise == "Gaussian, on ranks":
         thresholds = ndtri(link.shares[None, 1:-1]).astype(np.float32)
     unit = 1.0 if thresholds is None else sampler.spread / precision**0.5  # of the noise
     state = State(
         replace(vectors, users=vectors.users[:-1], items=vectors.items[:-1]),
         replace(uncertainty, users=uncertainty.users[:-1], items=uncertainty.items[:-1]),
-        times=[term.fitted(precision) for term in sampler.times],
+        times=times,
         offset=sampler.offset / unit,
         spread=sampler.spread / unit,
         noise_precision=precision,
@@ -65,6 +84,7 @@ def _summed_up(
         noise=link.noise,
         within=link.within,
         outlook=None,
+        restart=Restart.of(sampler, link.fenced),
     )
     if not newcomers:
         return state

@@ -31,6 +31,8 @@ class Link:
     """What each level adds to an expected rating."""
     within: Array | None = None
     """Evenly spaced quantiles of the ratings in each level, unless the levels are steps."""
+    fenced: bool = False
+    """Whether `worth` is `without_outliers`."""
 
     @classmethod
     def of_steps(cls, train: Dataset) -> "Link":
@@ -63,7 +65,7 @@ class Link:
         low, high = np.quantile(ratings, [0.1, 0.9])
         fenced = ratings.clip(low - _FENCE * (high - low), high + _FENCE * (high - low))
         excess = ratings.mean(dtype=float) - fenced.mean(dtype=float)
-        return replace(self, worth=_means(self.level, fenced) + excess)
+        return replace(self, worth=_means(self.level, fenced) + excess, fenced=True)
 
     @property
     def levels(self) -> list[float]:

@@ -42,14 +42,6 @@ class Moments:
         self.sketch = np.hstack([self.sketch, np.float32(weight**0.5) * mean[:, 1:]])
         self.block[:] = self.squares[:] = 0
 
-    def gram(self) -> Array:
-        """The sketch's Gram matrix. Rows count by their ratings, and each a little besides."""
-        gram = np.zeros((self.sketch.shape[1],) * 2)
-        for span in spans(len(self.sketch), 1 << 15):
-            rows = self.sketch[span].astype(np.float64)
-            gram += rows.T @ (rows * (self.share[span, None] + 1 / len(self.sketch)))
-        return gram
-
     def uncertainty(self, other: "Moments") -> Array:
         """This side's rows of `Uncertainty`, with factors weighed by a typical partner's."""
         typical = other.share @ other.size[:, 1:]
@@ -81,26 +73,36 @@ class Posterior:
             for side in (self.users, self.items):
                 side.close_block(self._in_block, self._in_block / self.kept)
             self._in_block = 0
-            self._compress()
-
-    def _compress(self) -> None:
-        """A truncated SVD of the sketches' product, from their small Gram matrices."""
-        roots, inverses = [], []
-        for side in (self.users, self.items):
-            values, vectors = np.linalg.eigh(side.gram())
-            lengths = np.sqrt(values.clip(1e-10 * values.max() + 1e-30))
-            roots.append(vectors * lengths)
-            inverses.append(vectors / lengths)
-        left, strengths, right = np.linalg.svd(roots[0].T @ roots[1])
-        for side, inverse, turn in zip(
-            (self.users, self.items), inverses, (left, right.T), strict=True
-        ):
-            side.sketch = side.sketch @ (
-                inverse @ (turn * np.sqrt(strengths))[:, : self.rank]
-            ).astype(np.float32)
+            sides = self.users, self.items
+            sketches, shares = [side.sketch for side in sides], [side.share for side in sides]
+            self.users.sketch, self.items.sketch = compressed(sketches, shares, self.rank)
 
     def fitted(self) -> tuple[Vectors, Uncertainty]:
         """The mean score, at up to twice the sampler's rank, and its variance."""
         users, items = self.users, self.items
         vectors = (np.column_stack([side.bias, side.sketch]) for side in (users, items))
         return Vectors(*vectors), Uncertainty(users.uncertainty(items), items.uncertainty(users))
+
+
+def compressed(sketches: list[Array], shares: list[Array], rank: int) -> list[Array]:
+    """A truncated SVD of the two sketches' product, from their small Gram matrices."""
+    roots, inverses = [], []
+    for sketch, share in zip(sketches, shares, strict=True):
+        values, vectors = np.linalg.eigh(_gram(sketch, share))
+        lengths = np.sqrt(values.clip(1e-10 * values.max() + 1e-30))
+        roots.append(vectors * lengths)
+        inverses.append(vectors / lengths)
+    left, strengths, right = np.linalg.svd(roots[0].T @ roots[1])
+    return [
+        sketch @ (inverse @ (turn * np.sqrt(strengths))[:, :rank]).astype(np.float32)
+        for sketch, inverse, turn in zip(sketches, inverses, (left, right.T), strict=True)
+    ]
+
+
+def _gram(sketch: Array, share: Array) -> Array:
+    """Rows count by their share of the ratings, and each a little besides."""
+    gram = np.zeros((sketch.shape[1],) * 2)
+    for span in spans(len(sketch), 1 << 15):
+        rows = sketch[span].astype(np.float64)
+        gram += rows.T @ (rows * (share[span, None] + 1 / len(sketch)))
+    return gram

@@ -55,11 +55,11 @@ class Block:
         self._newcomers = newcomers[self.side.rated].astype(np.float32)
         self._their_traits = self.traits.mean_if_unrated(newcomers)
 
-    def draw(self, others: "Block", residual: Array, precision: float) -> None:
+    def draw(self, others: "Block", residual: Array, precision: float, overshoot: float) -> None:
         """New vectors given the other side's. `residual` follows, and `precision` is its own."""
         self.means = self._noise
         rows, prior = (self.side, self.vectors), (self.prior.mean, self.prior.precision)
-        update_rows(*rows, others.vectors, residual, *prior, self.means, precision, _OVERSHOOT)
+        update_rows(*rows, others.vectors, residual, *prior, self.means, precision, overshoot)
 
     def draw_prior(self, weights: bool, settled: bool) -> None:
         """New weights if `weights`, and new precisions once the factors have `settled`."""
@@ -101,6 +101,8 @@ class Sampler:
         self.periods = periods(train, order)
         self.times = [term for side in self.periods for term in side.terms]
         self.noise_precision, self.sweeps = 1.0, 0
+        self.held_sweeps, self.calm_sweeps = HELD_SWEEPS, 0
+        """How many of the first sweeps leave the precisions alone, and do not overshoot."""
         self._wait = _WAIT if density(train) >= _DENSE else 1
         # Thresholds could stretch to any noise, but those of narrow bins take long to do so.
         self._learns_noise = not train.scale.levels or level is None
@@ -126,7 +128,7 @@ class Sampler:
     def sweep(self) -> None:
         """Draw the ratings' noise, the users, the items, then the priors and time effects."""
         users, items, residual, random = self.users, self.items, self.residual, self.random
-        settled, due = self.sweeps >= HELD_SWEEPS, self.sweeps % self._wait == 0
+        settled, due = self.sweeps >= self.held_sweeps, self.sweeps % self._wait == 0
         if self.probit:
             self.probit.draw(
                 residual, users.vectors, users.prior, random, self.noise_precision, thresholds=due
@@ -135,8 +137,9 @@ class Sampler:
                 self.probit.draw_prior(random)
         if self._learns_noise:
             self.noise_precision = float(draw_precision(len(residual), _squares(residual), random))
-        users.draw(items, residual, self.noise_precision)
-        items.draw(users, residual, self.noise_precision)
+        overshoot = _OVERSHOOT if self.sweeps >= self.calm_sweeps else 0
+        users.draw(items, residual, self.noise_precision, overshoot)
+        items.draw(users, residual, self.noise_precision, overshoot)
         priors = [partial(block.draw_prior, due, settled) for block in (users, items)]
         list(side_by_side(*priors, partial(self._draw_times, self.periods[: 2 if due else 1])))
         self.sweeps += 1

@@ -10,6 +10,7 @@ from recsys_core import NO_TIME, Array, Pairs, cached_property
 from recsys_plugins.predictors.factors.links import Noise
 from recsys_plugins.predictors.factors.normal import level_chances
 from recsys_plugins.predictors.factors.outlook import Outlook
+from recsys_plugins.predictors.factors.restart import Restart
 from recsys_plugins.predictors.factors.times import TimeEffect
 from recsys_plugins.predictors.factors.uncertainty import Uncertainty
 from recsys_plugins.predictors.factors.vectors import Vectors
@@ -55,6 +56,8 @@ class State:
     """If the ratings had times."""
     former_users: Population | None = None
     """In an anonymous state, all that is left of them."""
+    restart: Restart | None = None
+    """For `resume`. Anonymous states and older files have none."""
 
     def score(self, pairs: Pairs) -> Scores:
         """With the time effects and the outlook."""

@@ -69,6 +69,15 @@ class TimeEffect:
         fitted = self.seconds, self._start, self.keys, self.mean, self.variance
         _add_effects(getattr(pairs, self.side), pairs.time, *fitted, score, variance)
 
+    @property
+    def owners(self) -> Array:
+        """The user or the item of each period."""
+        return _owners(self.keys)
+
+    def at(self, keys: Array) -> Array:
+        """Where each of these periods has its mean and variance. An unseen one has -1."""
+        return find(self.keys, keys)
+
     def without_periods(self) -> "TimeEffect":
         """As if training had seen none: all that stays is how much an effect varies."""
         unseen = {"mean": self.mean[-1:].copy(), "variance": self.variance[-1:].copy()}
@@ -147,6 +156,21 @@ class Periods:
         change = np.zeros(len(sums) + 1, np.float32)
         for term in self.terms:
             change[:-1] += term.draw(sums - self.counts * change[:-1], noise_precision, random)
+        over_rows(_subtract, len(residual), residual, self.cell, change)
+
+    def start_from(
+        self, fitted: list[TimeEffect], residual: Array, random: np.random.Generator
+    ) -> None:
+        """Draw the periods that an earlier fit saw around its effects, and take them off."""
+        earlier = {(effect.side, effect.seconds): effect for effect in fitted}
+        change = np.zeros(len(self.counts) + 1, np.float32)
+        for term in self.terms:
+            if old := earlier.get((term.side, term.seconds)):
+                at = old.at(term.keys)
+                noise = random.standard_normal(len(at), np.float32) * (at >= 0)
+                term.effect = old.mean[at] + np.sqrt(old.variance[at]) * noise
+                term.precision = 1 / float(old.variance[-1])
+                change[:-1] += term.effect.take(term.group)
         over_rows(_subtract, len(residual), residual, self.cell, change)
 
     def drift(self, size: int) -> tuple[Array, Array]:
