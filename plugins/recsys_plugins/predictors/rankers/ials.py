@@ -8,22 +8,21 @@ from recsys_core import (
     Anonymiser,
     Array,
     Dataset,
+    FittedModel,
     Histories,
     Predictor,
     Rows,
-    Sparse,
-    fast_kernel,
     option,
-    over_rows,
     serial_blas,
-    spans,
-    thread_map,
-    totals,
     track,
 )
+from recsys_plugins.predictors.factors.growth import MUCH_CHANGED, Growth, extended, has_islands
+from recsys_plugins.predictors.rankers.least_squares import improve, turn
+from recsys_plugins.predictors.rankers.weighting import Problem, penalties_of
 
 _STEPS_IN_A_SWEEP, _STEPS_FROM_NOTHING = 2, 6
-_FEW = 3  # added to each count
+_THOROUGH_STEPS, _RARE = 3, 100  # in `resume`, and the events below which an item gets them
+_SWEEPS_FOR_GROWTH = 1.5  # of a fit's, for each share of new events
 
 
 @dataclass(frozen=True)
@@ -38,18 +37,25 @@ class State:
     """For each item, what one unit of interest in it weighs."""
     penalty: float
     """On a person's vector, for each unit of the root of their count."""
+    users: Array | None = None
+    """float16, and only for `resume`. Anonymous states and older files have none."""
+
+    @classmethod
+    def of(cls, problem: Problem, users: Array, items: Array, spectrum: Array) -> "State":
+        """From vectors that are turned for the items."""
+        return cls(items, spectrum, problem.confidence, problem.penalty, users.astype(np.float16))
 
     def people(self, histories: Histories) -> Array:
         """The vector that best fits each history."""
         vectors = np.zeros((len(histories), len(self.spectrum)), np.float32)
         weight = histories.interest * self.confidence[histories.index]
         rows = Rows(histories.start, histories.index, weight)
-        _update(rows, vectors, self.items, self.spectrum, self.penalties(rows), _STEPS_FROM_NOTHING)
+        improve(rows, vectors, self.items, self.spectrum, self.penalties(rows), _STEPS_FROM_NOTHING)
         return vectors
 
     def penalties(self, people: Rows) -> Array:
         """Of each person's vector."""
-        return np.asarray(self.penalty * np.sqrt(people.counts + _FEW))
+        return penalties_of(people, self.penalty)
 
 
 class Ials(Predictor):
@@ -69,41 +75,50 @@ class Ials(Predictor):
     seed: int = option(0, "of the starting factors", ge=0)
 
     def memory(self, train: Dataset) -> float:
-        return 36 * len(train) + 8 * self.rank * (train.n_users + train.n_items)
+        return 36 * len(train) + self.rank * (10 * train.n_users + 8 * train.n_items)
 
     def fit(self, train: Dataset) -> State:
-        histories = train.histories()
-        # Someone with one item relates it to no other, and would only add noise to its vector.
-        likes = histories.where(np.repeat(histories.counts > 1, histories.counts)).likes()
-        counts, events = totals(likes.index, train.n_items), max(len(likes.index), 1)
-        users, items = (max(int(np.count_nonzero(own)), 1) for own in (likes.counts, counts))
-        alpha = self.alpha or 2 * (users * items / events) ** (1 / 3)
-        # Pure noise has singular values up to this. A penalty well above it would erase the signal.
-        noise = alpha * (np.sqrt(events / users) + np.sqrt(events / items))
-        penalty = self.penalty or float(noise / 3)
-        # An event on a popular item says less, and a vector with more events bears more penalty.
-        confidence = (counts + _FEW) ** -0.15
-        confidence *= alpha * events / (np.sum(confidence[likes.index] * likes.value) or 1)
-        item_penalties = penalty * np.sqrt((counts + _FEW) / (events / items + _FEW))
-
-        rank, random = min(self.rank, users, items), np.random.default_rng(self.seed)
-        item_vectors = random.standard_normal((train.n_items, rank), np.float32) / 10
-        item_vectors[counts == 0] = 0
-        user_vectors = np.zeros((train.n_users, rank), np.float32)
-        user_penalty = penalty / float(np.sqrt(events / users + _FEW))
-        state = State(
-            item_vectors, np.empty(rank, np.float32), confidence.astype(np.float32), user_penalty
-        )
-        by_user = Rows(likes.start, likes.index, likes.value * state.confidence[likes.index])
+        problem = self._problem(train)
+        shape, random = (train.n_items, problem.rank), np.random.default_rng(self.seed)
+        items = random.standard_normal(shape, np.float32) / 10
+        items[problem.by_item.counts == 0] = 0
+        users = np.zeros((train.n_users, problem.rank), np.float32)
         turns: list[tuple[Rows, Array, Array, Array]] = [
-            (by_user, user_vectors, item_vectors, state.penalties(by_user)),
-            (by_user.transposed(train.n_items), item_vectors, user_vectors, item_penalties),
+            (problem.by_user, users, items, problem.user_penalties),
+            (problem.by_item, items, users, problem.item_penalties),
         ]
         with serial_blas():
             for rows, own, others, penalties in track(turns * self.sweeps, "Alternating"):
-                _update(rows, own, others, _turn(others, own), penalties, _STEPS_IN_A_SWEEP)
-            state.spectrum[:] = _turn(item_vectors)
-        return state
+                improve(rows, own, others, turn(others, own), penalties, _STEPS_IN_A_SWEEP)
+            return State.of(problem, users, items, turn(items, users))
+
+    def resume(self, before: FittedModel, train: Dataset) -> State:
+        """A sweep from the old vectors, or a few if the data grew by much."""
+        old: State = before.state
+        problem, growth = self._problem(train), Growth.of(before, train)
+        if old.users is None or problem.rank != len(old.spectrum) or not growth.is_modest:
+            return self.fit(train)
+        by_user, by_item, spectrum = problem.by_user, problem.by_item, old.spectrum
+        users, items = extended(old.users, train.n_users), extended(old.items, train.n_items)
+        items[by_item.counts == 0] = 0
+        # Lists depend on how well the items are solved, and for rare ones that costs little.
+        user_steps = np.where(growth.users > MUCH_CHANGED, _THOROUGH_STEPS, 1)
+        thorough = (growth.items > MUCH_CHANGED) | (by_item.counts < _RARE)
+        item_steps = np.where(thorough, _THOROUGH_STEPS, 1)
+        sweeps = max(round(_SWEEPS_FOR_GROWTH * self.sweeps * growth.overall), 1)
+        with serial_blas():
+            for _ in track(range(sweeps), "Alternating"):
+                improve(by_user, users, items, spectrum, problem.user_penalties, user_steps)
+                if has_islands(users, by_user.counts):
+                    return self.fit(train)
+                improve(
+                    by_item, items, users, turn(users, items), problem.item_penalties, item_steps
+                )
+                spectrum = turn(items, users)
+        return State.of(problem, users, items, spectrum)
+
+    def _problem(self, train: Dataset) -> Problem:
+        return Problem.of(train, self.rank, self.alpha, self.penalty)
 
     def score_items(self, state: State, histories: Histories) -> Array:
         with serial_blas():
@@ -123,76 +138,7 @@ class Ials(Predictor):
 
     def anonymous(self, state: State, anonymiser: Anonymiser) -> State:
         items, confidence = map(anonymiser.items, (state.items, state.confidence))
-        return replace(state, items=items, confidence=confidence)
+        return replace(state, items=items, confidence=confidence, users=None)
 
     def item_vectors(self, state: State) -> Array:
         return state.items
-
-
-def _turn(vectors: Array, *more: Array) -> Array:
-    """Rotate them all in place so that the first have a diagonal Gram matrix, and return that.
-
-    Scores stay as they are, and each row's system no longer needs a product with that matrix.
-    """
-    tiles = [vectors[span] for span in spans(len(vectors), 4096)]
-    spectrum, rotation = np.linalg.eigh(sum(thread_map(lambda tile: tile.T @ tile, tiles)))
-    tiles += [own[span] for own in more for span in spans(len(own), 4096)]
-    list(thread_map(lambda tile: np.copyto(tile, tile @ rotation), tiles))
-    return np.asarray(spectrum.clip(0), np.float32)
-
-
-def _update(
-    rows: Rows, own: Array, others: Array, spectrum: Array, penalties: Array, steps: int
-) -> None:
-    system = rows.arrays, others, spectrum, penalties.astype(np.float32)
-    over_rows(_conjugate_gradients, rows.start * 20, *system, steps, own)
-
-
-@fast_kernel
-def _conjugate_gradients(
-    first: int,
-    stop: int,
-    rows: Sparse,
-    others: Array,
-    spectrum: Array,
-    penalties: Array,
-    steps: int,
-    vectors: Array,
-) -> None:
-    """Move each x towards the solution of (D + Σ |c| y yᵀ) x = Σ c y, preconditioned by D."""
-    start, partners, weights = rows
-    rank, zero = len(spectrum), np.float32(0)
-    work = np.empty((4, rank), np.float32)
-    diagonal, residual, direction, image = work[0], work[1], work[2], work[3]
-    for row in range(first, stop):
-        vector, before = vectors[row], np.float32(np.inf)
-        for k in range(rank):
-            diagonal[k], direction[k], residual[k] = spectrum[k] + penalties[row], vector[k], 0
-        # Step 0 only finds the residual of the vector as it stands.
-        for step in range(steps + 1):
-            for k in range(rank):
-                image[k] = diagonal[k] * direction[k]
-            for at in range(start[row], start[row + 1]):
-                partner, score = others[partners[at]], zero
-                for k in range(rank):
-                    score += partner[k] * direction[k]
-                pull = abs(weights[at]) * score - (zero if step else weights[at])
-                for k in range(rank):
-                    image[k] += pull * partner[k]
-            length = np.float32(1)
-            if step:
-                curvature = zero
-                for k in range(rank):
-                    curvature += direction[k] * image[k]
-                length = before / curvature
-                for k in range(rank):
-                    vector[k] += length * direction[k]
-            left = zero
-            for k in range(rank):
-                residual[k] -= length * image[k]
-                left += residual[k] * residual[k] / diagonal[k]
-            if left < 1e-12:
-                break
-            carried, before = left / before if step else zero, left
-            for k in range(rank):
-                direction[k] = residual[k] / diagonal[k] + carried * direction[k]
