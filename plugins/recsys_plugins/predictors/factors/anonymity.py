@@ -36,5 +36,7 @@ def _anonymous_outlook(outlook: Outlook, anonymiser: Anonymiser) -> Outlook:
         users=replace(users, is_new=by_user(users.is_new), by_partner=by_item(users.by_partner)),
         items=replace(items, is_new=by_item(items.is_new), by_partner=by_user(items.by_partner)),
         drift=by_user(outlook.drift),
+        youth=by_item(outlook.youth) if len(outlook.youth) else outlook.youth,
+        item_drift=by_item(outlook.item_drift) if len(outlook.item_drift) else outlook.item_drift,
         last=np.array([outlook.end]),  # the unknown user's own is the time of the first rating
     )

@@ -111,7 +111,7 @@ class Bayes(Predictor):
             before = state.vectors.scores(pair)
             state.outlook.add_to(state.vectors, pair, after := before.copy(), np.zeros(1), cuts)
             new = state.outlook.users.is_new[pair.user] | state.outlook.items.is_new[pair.item]
-            label = "like earlier newcomers" if new[0] else "the user's drift"
+            label = "like earlier newcomers" if new[0] else "recent trends"
             terms |= {label: (after - before)[0]} if after != before else {}
         means = state.offset + state.spread * np.cumsum(list(terms.values()))
         ratings = state.rating(

@@ -45,8 +45,6 @@ def _conjugate_gradients(
     work = np.empty((4, rank), np.float32)
     diagonal, residual, direction, image = work[0], work[1], work[2], work[3]
     for row in range(first, stop):
-        if not steps[row]:
-            continue
         vector, before = vectors[row], np.float32(np.inf)
         for k in range(rank):
             diagonal[k], direction[k], residual[k] = spectrum[k] + penalties[row], vector[k], 0
