@@ -11,6 +11,7 @@ import recsys_core
 from recsys_core import Dataset, Model
 from recsys_core.models.ranking import ListRules, top_for_users
 
+STEP = 1.04  # the most for which all ten updates resume
 CASES = [
     ("bayes", "ml-1m-undated"),
     ("bayes", "ml-1m-half"),
@@ -54,9 +55,9 @@ def measure(spec: str, train: Dataset, test: Dataset, k: int) -> list[object]:
     old.update(new)  # loads the kernels
     fit, whole = timed(lambda: recsys_core.fit(replace(train), spec))
     update, once = timed(lambda: old.update(new))
-    tenfold = recsys_core.fit(rows(0, 1.1**-10), spec)
+    tenfold = recsys_core.fit(rows(0, STEP**-10), spec)
     for step in range(-10, 0):
-        tenfold = tenfold.update(rows(1.1**step, 1.1 ** (step + 1)))
+        tenfold = tenfold.update(rows(STEP**step, STEP ** (step + 1)))
     scores = (score(model, train, test, k) for model in (old, whole, once, tenfold))
     return [f"{fit:.2f} s", f"{update:.2f} s", f"{fit / update:.1f}×", *scores]
 

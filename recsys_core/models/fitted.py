@@ -64,6 +64,8 @@ class FittedModel:
     ranker: "FittedModel | None" = None
     """For a predictor of ratings, once it has been asked for lists: what proposes their items."""
     layout: Layout = field(default_factory=Layout)
+    fitted_afresh_to: int | None = None
+    """If updates have resumed it: the number of pairs at the fit that they started from."""
     is_anonymous: bool = False
     """Whether all that it knew of users has been removed. Its history is then empty."""
     sketches: Array | None = None

@@ -14,7 +14,7 @@ from recsys_core.models.fitting import fit_model
 from recsys_core.runtime.errors import RecsysError
 from recsys_core.runtime.feedback import log, plural
 
-_MOST_GROWTH = 0.5  # beyond this share of new rows, the old state is no good start
+_MOST_GROWTH = 0.5  # since the last fit from nothing, so that the errors of resuming cannot pile up
 _MOST_OFF_STEPS = 0.01  # the share of ratings that may lie between the steps of a scale
 
 
@@ -52,8 +52,10 @@ def updated(
             "accuracy that came from their times is lost; to keep it, build the model again",
             plural(len(old), "rating"),
         )
-    resumes = not len(users) and len(data) <= (1 + _MOST_GROWTH) * len(old)
-    return fit_model(model.predictor, data, before=model if resumes else None)
+    start = model.fitted_afresh_to or len(old)
+    if len(users) or len(data) > (1 + _MOST_GROWTH) * start:
+        return fit_model(model.predictor, data)
+    return replace(fit_model(model.predictor, data, before=model), fitted_afresh_to=start)
 
 
 def _grown(model: FittedModel, old: Dataset, new: Dataset, stored: bool) -> Dataset:

@@ -225,6 +225,7 @@ def test_a_predictor_resumes_only_where_its_old_state_is_a_sound_start(frame):
     model = recsys_core.fit(frame[:500], Counting)
     assert model.update(frame[500:550]).state == ["fit", "resume"]
     assert model.update(frame[500:]).state == ["fit"]
+    assert model.update(frame[500:700]).update(frame[700:800]).state == ["fit"]
     assert model.update(frame[500:550], forget="u1").state == ["fit"]
     assert recsys_core.fit(frame[:900], Refitting).update(frame[900:]).state == ["another fit"]
 
