@@ -5,7 +5,6 @@ import sqlite3
 import threading
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -160,27 +159,44 @@ class EventStore:
             while self._idle[mode]:
                 self._idle[mode].pop().close()
 
-    @contextmanager
-    def _connected(self, mode: str) -> Iterator[sqlite3.Connection]:
-        database, sound = None, False
-        try:
-            with suppress(IndexError):
-                database = self._idle[mode].pop()
-            database = database or self._connect(mode)
-            yield database
-            sound = True
-        except sqlite3.Error as error:
-            raise StoreFault(f"{self.path}: {error}. Check the file and the free space.") from error
-        finally:
-            if database and sound and self._lasting:
-                self._idle[mode].append(database)
-            elif database:
-                database.close()
+    def _connected(self, mode: str) -> "_Borrowed":
+        return _Borrowed(self.path, mode, self._idle[mode] if self._lasting else None)
 
-    def _connect(self, mode: str) -> sqlite3.Connection:
-        address = f"{self.path.resolve().as_uri()}?mode={mode}"
-        database = sqlite3.connect(
-            address, _PATIENCE, isolation_level=None, check_same_thread=False, uri=True
-        )
-        database.execute("PRAGMA synchronous = FULL")
+
+class _Borrowed:
+    """Around the use of one connection, which is taken from the `idle` ones and goes back there.
+
+    It is a class because a generator would cost as much as a short query does.
+    """
+
+    def __init__(self, path: Path, mode: str, idle: list[sqlite3.Connection] | None) -> None:
+        self._path, self._mode, self._idle = path, mode, idle
+
+    def __enter__(self) -> sqlite3.Connection:
+        try:
+            self._database = (self._idle or []).pop()
+        except IndexError:
+            self._database = self._connect()
+        return self._database
+
+    def __exit__(self, _: object, error: BaseException | None, trace: object) -> None:
+        if error is None and self._idle is not None:
+            self._idle.append(self._database)
+            return
+        self._database.close()
+        if isinstance(error, sqlite3.Error):
+            raise self._fault(error) from error
+
+    def _fault(self, error: sqlite3.Error) -> StoreFault:
+        return StoreFault(f"{self._path}: {error}. Check the file and the free space.")
+
+    def _connect(self) -> sqlite3.Connection:
+        address = f"{self._path.resolve().as_uri()}?mode={self._mode}"
+        try:
+            database = sqlite3.connect(
+                address, _PATIENCE, isolation_level=None, check_same_thread=False, uri=True
+            )
+            database.execute("PRAGMA synchronous = FULL")
+        except sqlite3.Error as error:
+            raise self._fault(error) from error
         return database

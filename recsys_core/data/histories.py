@@ -92,7 +92,7 @@ class History:
     def of_users(self, users: Array, interest: Interest) -> Histories:
         """These users' rows, with all that they have met barred."""
         start, at = self.rated.positions(users)
-        rated = Rows(start, self.rated.index[at], self.rated.value[at])
+        rated = Rows(start, self.rated.index.take(at), self.rated.value.take(at))
         barred = (rated, self.unrated.take(users)) if self.unrated else (rated,)
         time = None if self.time is None else self.time[at]
         return Histories(*rated.arrays, interest(rated.value), time, barred)

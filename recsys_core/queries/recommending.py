@@ -64,8 +64,8 @@ def _find_users(model: FittedModel, users: Any) -> tuple[list[str], Array]:
     if "" in (labels := list(map(cell_text, users if several else [users]))):
         raise RecsysError("a user is missing: None, NaN or empty. For everyone, leave user out.")
     index = ids.locate(labels)
-    if strangers := len(index) - np.count_nonzero(counts[index]):
-        who = f"user {quoted(labels[0])}" if len(labels) == 1 else plural(int(strangers), "user")
+    if strangers := counts.take(index).tolist().count(0):
+        who = f"user {quoted(labels[0])}" if len(labels) == 1 else plural(strangers, "user")
         log.warning("%s: unknown, so these are popular items", who)
     return labels, index
 

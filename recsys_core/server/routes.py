@@ -1,9 +1,11 @@
 """The routes. Work that may take long goes to a thread, so that other requests do not wait."""
 
-from collections.abc import Sequence
+import asyncio
+from collections.abc import Callable, Coroutine, Sequence
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Body, Query, Request
+from fastapi.routing import APIRoute
 from pydantic_core import to_json
 from starlette.concurrency import run_in_threadpool
 from starlette.responses import Response
@@ -49,21 +51,36 @@ def _check_may_know_users(request: Request, model: Model, place: str) -> None:
         raise Refusal(422, [place, "user"], cause)
 
 
-@router.get(
-    "/recommend",
-    response_model=list[schemas.Recommendation],
-    openapi_extra={"parameters": schemas.UserQuery.parameters()},
-)
 async def recommend_for_user(request: Request) -> Response:
     """A user's list, with their stored events counted. An unknown user gets popular items."""
     asked = schemas.UserQuery.of(request.scope["query_string"])
     served, store = _models(request).current(), _store(request)
     model = served.model
     if served.is_quick and not (model.is_anonymous or (store and store.has(asked.user))):
-        return _json(answers.users_list(model, asked.user, ListRules(asked.n)))
+        # Requests that came together take each step together, with its code in the CPU's cache.
+        await asyncio.sleep(0)
+        rows = answers.users_list(model, asked.user, ListRules(asked.n))
+        await asyncio.sleep(0)
+        return _json(rows)
     _check_may_know_users(request, model, "query")
     wanted = schemas.ListRequest(user=asked.user, n=asked.n)
     return _json(await run_in_threadpool(answers.any_list, model, store, wanted))
+
+
+class _BareRoute(APIRoute):
+    """For an endpoint that takes only the request, and so needs none of FastAPI's work on it."""
+
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        return self.endpoint
+
+
+router.add_api_route(
+    "/recommend",
+    recommend_for_user,
+    response_model=list[schemas.Recommendation],
+    openapi_extra={"parameters": schemas.UserQuery.parameters()},
+    route_class_override=_BareRoute,
+)
 
 
 @router.post("/recommend", response_model=list[schemas.Recommendation])

@@ -46,6 +46,8 @@ def _sound(text: str) -> str:
 
 def _id(value: Any) -> str:
     """As a reader cleans it, so that an update finds the same id, and can refuse none."""
+    if isinstance(value, str) and value.isalnum() and len(value) <= TEXT_LENGTH:
+        return value  # most ids need no cleaning
     try:
         return parse_ids([_text(value)], "id")[0]
     except BadValue:

@@ -34,7 +34,7 @@ def dense_product(left: Rows, right: Rows, columns: int, label: str = "") -> Arr
     So a dislike pushes an item's neighbours down, without lifting its opposites.
     """
     sums = np.empty((len(left), columns), np.float32)
-    cost = left.start * (1 + len(right.index) // max(len(right), 1))
+    cost = 1 if len(sums) == 1 else left.start * (1 + len(right.index) // max(len(right), 1))
     over_rows(_dense, cost, left.arrays, right.arrays, sums, label=label)
     return sums
 
