@@ -202,7 +202,7 @@ class FittedModel:
         with calling(predictor):
             scores = cast(Ranks, predictor).score_items(self.state, histories)
             scores = self.checked(scores, len(histories), len(self.item_counts), kind=np.float32)
-        if not (scores.flags.owndata and scores.flags.carray):
+        if not ((flags := scores.flags).owndata and flags.carray):
             scores = scores.copy()
         if not predictor.handles_unknown:
             scores[histories.counts == 0] = 0

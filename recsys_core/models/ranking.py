@@ -37,13 +37,14 @@ def top_for_users(model: FittedModel, users: Array, rules: ListRules) -> tuple[A
     users = np.minimum(users, model.catalog.users.unknown)
     history = model.history
 
-    def of_batch(span: slice) -> tuple[Array, Array]:
-        return top_items(model, history.of_users(users[span], model.interest), users[span], rules)
+    def of_batch(some: Array) -> tuple[Array, Array]:
+        return top_items(model, history.of_users(some, model.interest), some, rules)
 
     if len(users) <= _FEWEST_AT_ONCE:
-        return of_batch(slice(None))
+        return of_batch(users)
     prepare(model, rules)
-    lists = thread_map(of_batch, people_spans(len(users), len(model.item_counts)))
+    batches = people_spans(len(users), len(model.item_counts))
+    lists = thread_map(of_batch, map(users.__getitem__, batches))
     items, scores = map(np.concatenate, zip(*lists, strict=True))
     return items, scores
 

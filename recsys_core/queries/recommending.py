@@ -86,10 +86,15 @@ def _because(model: FittedModel, histories: Histories, items: Array) -> Array:
 def _batch(
     model: FittedModel, users: list[str], items: Array, scores: Array, because: Array | None
 ) -> Batch:
-    catalog, listed = model.catalog, items >= 0
-    flat, labels = items[listed].tolist(), catalog.items.labels
+    catalog, labels = model.catalog, model.catalog.items.labels
+    listed: Any = 0  # one full list is asked for often, and a mask would slow it down
+    if len(users) == 1 and -1 not in (flat := items[0].tolist()):
+        whose = users * len(flat)
+    else:
+        flat = items[listed := items >= 0].tolist()
+        whose = [users[row] for row in listed.nonzero()[0].tolist()]
     batch: Batch = {
-        "user": [users[row] for row in listed.nonzero()[0].tolist()],
+        "user": whose,
         "item": [labels[item] for item in flat],
         "title": list(map(catalog.title, flat)),
         "score": _rounded(scores[listed].astype(float)),
