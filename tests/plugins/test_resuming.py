@@ -17,6 +17,7 @@ from recsys_plugins.predictors.factors.links import Link
 
 OPTIONS = {"als": {"rank": 4}, "ials": {"rank": 4}, "bayes": {"rank": 3, "sweeps": 60}}
 USERS, ITEMS = 301, 83
+EVERY_ITEM = np.ones(ITEMS, bool)
 
 
 @pytest.fixture(scope="module")
@@ -146,7 +147,7 @@ def replaced(old, new):
 
 
 def new_level(old, new):
-    return new.assign(rating=new.rating.clip(1.5))
+    return new.assign(rating=new.rating.clip(2.5))  # over 1% of all, so the scale gains it
 
 
 def wider(old, new):
@@ -199,7 +200,7 @@ def test_bayes_goes_on_with_very_few_levels_and_with_times_that_only_now_appear(
 @pytest.mark.parametrize("name", ["ials", "bayes"])
 def test_an_anonymous_state_has_nothing_by_user(frames, name):
     model = fit(rows(frames[0]), name, sweeps=4)
-    state = model.predictor.anonymous(model.state, Anonymiser.of(model.catalog))
+    state = model.predictor.anonymous(model.state, Anonymiser.of(model.catalog, EVERY_ITEM))
     assert max(len(array) for array in arrays(state)) == ITEMS + 1
     assert not any(len(effect.keys) for effect in getattr(state, "times", []))
 
@@ -207,7 +208,7 @@ def test_an_anonymous_state_has_nothing_by_user(frames, name):
 @pytest.mark.parametrize("rating", ["rating", "score"])
 def test_anonymous_bayes_treats_strangers_as_before(frames, tmp_path, rating):
     model = fit(rows(frames[0], rating), "bayes", sweeps=6)
-    anonymiser = Anonymiser.of(model.catalog)
+    anonymiser = Anonymiser.of(model.catalog, EVERY_ITEM)
     save_model(standalone(model), tmp_path / "model.npz")
     anonymous = recsys_core.load_model(tmp_path / "model.npz")
     items, ratings = np.arange(5), np.array([1.0, 5, 3, 4, 2])
