@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from recsys_core.data.arrays import Array, find
-from recsys_core.data.dataset import Dataset, Pairs
+from recsys_core.data.dataset import Dataset
 from recsys_core.runtime.threads import thread_map
 
 _SPAN = 1 << 17
@@ -27,12 +27,6 @@ def without_duplicates(data: Dataset, time: Array | None) -> Dataset:
     return replace(data.without(superseded), notes=replace(data.notes, duplicates=len(superseded)))
 
 
-def narrow_keys(pairs: Pairs, data: Dataset) -> Array:
-    """user × items + item for pairs of this data: in 32 bits if that fits, which sort sooner."""
-    kind: Any = np.uint32 if data.n_users * data.n_items < 2**32 else np.uint64
-    return np.asarray(pairs.user.astype(kind) * kind(data.n_items) + pairs.item.view(np.uint32))
-
-
 def _closed_spans(data: Dataset) -> list[slice]:
     """Ranges of rows that share no pair: many, if the file is in order of user or of item."""
     for column in (data.user, data.item):
@@ -43,7 +37,8 @@ def _closed_spans(data: Dataset) -> list[slice]:
 
 
 def _superseded(data: Dataset, time: Array | None, span: slice) -> Array:
-    keys = narrow_keys(data.pairs[span], data)
+    kind: Any = np.uint32 if data.n_users * data.n_items < 2**32 else np.uint64  # quicker to sort
+    keys = data.user[span].astype(kind) * kind(data.n_items) + data.item[span].view(np.uint32)
     ordered = np.sort(keys)
     repeated = np.unique(ordered[1:][ordered[1:] == ordered[:-1]])
     rows = np.flatnonzero(find(repeated, keys) >= 0) if len(repeated) else np.empty(0, int)

@@ -8,17 +8,18 @@ import numpy as np
 from recsys_core.data.arrays import NO_TIME, Array, find, pair_keys
 from recsys_core.data.catalog import Catalog
 from recsys_core.data.dataset import NO_PAIRS, Dataset, Pairs
-from recsys_core.data.duplicates import narrow_keys
 from recsys_core.data.events import originals
 from recsys_core.data.features import listed_apart
 from recsys_core.data.ids import Ids
-from recsys_core.data.splits import contains, still_unrated
+from recsys_core.data.matching import shared_rows
+from recsys_core.data.splits import still_unrated
 
 
 def merge(old: Dataset, new: Dataset, *, stored: bool) -> tuple[Dataset, Dataset]:
     """Both as a fit sees them, with the catalogue of `new`; and those of its rows that were fresh.
 
-    The two have the same indices. Events that are `stored` come again with every update, so they
+    `old` is from a history, and the two have the same indices.
+    Events that are `stored` come again with every update, so they
     do not win a tie in time, or they would undo a correction.
     """
     kept, fresh = _of_logs(old, new) if new.is_log else _of_ratings(old, new, not stored)
@@ -39,7 +40,7 @@ def merge(old: Dataset, new: Dataset, *, stored: bool) -> tuple[Dataset, Dataset
 def _of_logs(old: Dataset, new: Dataset) -> tuple[Dataset, Dataset]:
     """All old events stay. A new one is fresh unless it repeats a pair and a time."""
     old, new = _as_events(old), _as_events(new)
-    shared = old.select(_rows_shared(old, new))
+    shared = old.select(shared_rows(old, new))
     time = np.append(shared.pairs.time, new.pairs.time)
     first = originals(np.append(shared.keys, new.keys), time)
     return old, new.select(first[len(shared) :] >= len(shared))
@@ -47,7 +48,7 @@ def _of_logs(old: Dataset, new: Dataset) -> tuple[Dataset, Dataset]:
 
 def _of_ratings(old: Dataset, new: Dataset, wins_ties: bool) -> tuple[Dataset, Dataset]:
     """A new rating replaces that of its pair, unless it is dated before it. If undated, it ties."""
-    rows = _rows_shared(old, new)
+    rows = shared_rows(old, new)
     rows = rows[np.argsort(old.select(rows).keys)]
     rivals = np.flatnonzero((at := find(old.select(rows).keys, new.keys)) >= 0)
     before, after = old.select(rows := rows[at[rivals]]), new.select(rivals)
@@ -62,13 +63,6 @@ def _of_ratings(old: Dataset, new: Dataset, wins_ties: bool) -> tuple[Dataset, D
     seen = new.unrated[first[find(np.sort(_keys(old.unrated)), keys) < 0]]
     fresh = replace(new.without(rivals[~replaces]), unrated=still_unrated(seen, old))
     return old.without(rows[replaces]), fresh
-
-
-def _rows_shared(old: Dataset, new: Dataset) -> Array:
-    """The old rows whose pairs the new have too. Those are few, and a sort finds them soonest."""
-    known, asked = (np.sort(narrow_keys(own.pairs, new)) for own in (old, new))
-    user, item = np.divmod(asked[find(known, asked) >= 0].astype(np.int64), new.n_items)
-    return np.flatnonzero(contains(old, pair_keys(item, user))) if len(user) else user
 
 
 def in_catalog(data: Dataset, catalog: Catalog) -> Dataset:

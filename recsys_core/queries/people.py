@@ -13,7 +13,6 @@ from recsys_core.data.duplicates import without_duplicates
 from recsys_core.data.event_store import Event
 from recsys_core.data.histories import Histories
 from recsys_core.data.ids import cell_text
-from recsys_core.data.merging import merge
 from recsys_core.data.rows import Rows
 from recsys_core.data.scale import Scale
 from recsys_core.models.fitted import FittedModel
@@ -50,6 +49,8 @@ class Person:
         index = model.catalog.users.locate([label])
         own = model.training_data(index.item())
         if events:
+            from recsys_core.data.merging import merge  # it loads numba
+
             own = merge(own, _rows(events, index.item(), model), stored=True)[0]
         items = own.item.tolist()
         values, times = (
