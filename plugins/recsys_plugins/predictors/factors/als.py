@@ -24,7 +24,7 @@ from recsys_plugins.predictors.factors.growth import (
     extended,
     has_islands,
 )
-from recsys_plugins.predictors.factors.layout import Side, sides
+from recsys_plugins.predictors.factors.layout import Side, in_order, sides
 from recsys_plugins.predictors.factors.row_update import subtract_scores, update_rows
 from recsys_plugins.predictors.factors.vectors import Vectors
 
@@ -141,7 +141,8 @@ class Als(Predictor):
 
 def _standardised(train: Dataset, order: Array) -> tuple[Array, float]:
     """The ratings in this order, less their mean and over their spread; and that spread."""
-    residual = train.rating.take(order) - np.float32(train.mean)
+    residual = in_order(train.rating.astype(np.float32, copy=False), order)
+    residual -= np.float32(train.mean)
     spread = float(np.sqrt(np.mean(np.square(residual), dtype=float))) or 1.0
     residual /= spread
     return residual, spread

@@ -55,11 +55,24 @@ def sides(train: Dataset, level: Array | None = None) -> tuple[Side, Side, Array
         _by_user(np.ascontiguousarray(train.user), starts(train.user_counts), order)
     else:
         order = stable_order(train.user * np.int32(int(level.max()) + 1) + level)
-    item, item_row = train.item.take(order), np.cumsum(rated_items, dtype=np.int32) - 1
+    item, item_row = in_order(train.item, order), np.cumsum(rated_items, dtype=np.int32) - 1
     place, user = np.empty_like(item), np.empty_like(item)
     _by_item(user_start, item, item_row, item_start.copy(), place, user)
     users = Side(rated_users, user_start, item, None)
     return users, Side(rated_items, item_start, user, place), order
+
+
+def in_order(values: Array, order: Array) -> Array:
+    """`values[order]` of 32-bit values, for which NumPy would first widen the order to 64 bits."""
+    ordered = np.empty(len(order), values.dtype)
+    _take(np.ascontiguousarray(values).view(np.int32), order, ordered.view(np.int32))
+    return ordered
+
+
+@fast_kernel
+def _take(values: Array, order: Array, ordered: Array) -> None:
+    for n in range(len(order)):
+        ordered[n] = values[np.uint32(order[n])]
 
 
 @fast_kernel
