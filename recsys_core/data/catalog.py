@@ -168,6 +168,8 @@ class Catalog:
         The other's titles, years, genres and attributes fill gaps, and if `replacing` they also
         replace these. Features add up.
         """
+        if other is self:  # as for the parts of one split
+            return self
         old = self.extended(other)
         tags = other.genres.names or other.attributes.names or other.features
         if not (tags or any(other.titles) or np.isfinite(other.years).any()):
