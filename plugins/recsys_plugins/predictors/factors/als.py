@@ -1,7 +1,6 @@
 """`als`: a point estimate of the factors, by the row update without its noise."""
 
 from dataclasses import dataclass, replace
-from functools import partial
 
 import numpy as np
 
@@ -30,6 +29,7 @@ from recsys_plugins.predictors.factors.vectors import Vectors
 
 _BIAS_PENALTY = 5
 _OVERSHOOT = 0.3  # so that one sweep does more of the work of two
+_THOROUGH_PASSES = 2  # over a much changed row, in each sweep of `resume`
 _SMALL = 100_000  # ratings, below which new ones move the factors more, and sweeps are cheap
 
 
@@ -76,7 +76,7 @@ class Als(Predictor):
         return State(train.mean, spread, vectors)
 
     def resume(self, before: FittedModel, train: Dataset) -> State:
-        """From the old vectors: a pass over the rows that changed most, then a sweep or a few."""
+        """From the old vectors: a sweep or a few, which dwell on the rows that changed most."""
         old: State = before.state
         users, items, order = sides(train)
         residual, spread = _standardised(train, order)
@@ -86,16 +86,14 @@ class Als(Predictor):
         user_vectors = extended(old.vectors.users, train.n_users)[users.rated]
         item_vectors = extended(old.vectors.items, train.n_items)[items.rated]
         subtract_scores(users, user_vectors, item_vectors, residual)
-        of_users = partial(self._update, users, user_vectors, item_vectors, residual)
-        of_items = partial(self._update, items, item_vectors, user_vectors, residual)
-        of_users(only=growth.users[users.rated] > MUCH_CHANGED)
-        of_items(only=growth.items[items.rated] > MUCH_CHANGED)
-        if has_islands(item_vectors[:, 1:], items.counts):
-            return self.fit(train)
+        user_passes = np.where(growth.users[users.rated] > MUCH_CHANGED, _THOROUGH_PASSES, 1)
+        item_passes = np.where(growth.items[items.rated] > MUCH_CHANGED, _THOROUGH_PASSES, 1)
         sweeps = max(round(self.sweeps * growth.overall), 1 if len(train) > _SMALL else 2)
         for _ in track(range(sweeps), "Alternating"):
-            of_users(overshoot=_OVERSHOOT)
-            of_items(overshoot=_OVERSHOOT)
+            self._update(users, user_vectors, item_vectors, residual, _OVERSHOOT, user_passes)
+            self._update(items, item_vectors, user_vectors, residual, _OVERSHOOT, item_passes)
+            if has_islands(item_vectors[:, 1:], items.counts):
+                return self.fit(train)
         vectors = Vectors(users.spread_out(user_vectors, 0), items.spread_out(item_vectors, 0))
         return State(train.mean, spread, vectors)
 
@@ -106,11 +104,11 @@ class Als(Predictor):
         others: Array,
         residual: Array,
         overshoot: float = 0.0,
-        only: Array | None = None,
+        passes: Array | int = 1,
     ) -> None:
         mean, noise = np.zeros((2, *own.shape), np.float32)
         prior = mean, self._penalties(side.counts)
-        update_rows(side, own, others, residual, *prior, noise, overshoot=overshoot, only=only)
+        update_rows(side, own, others, residual, *prior, noise, overshoot=overshoot, passes=passes)
 
     def _penalties(self, counts: Array) -> Array:
         penalties = np.full((len(counts), self.rank + 1), _BIAS_PENALTY, np.float32)

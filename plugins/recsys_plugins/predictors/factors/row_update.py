@@ -25,18 +25,19 @@ def update_rows(
     noise: Array,
     precision: float = 1.0,
     overshoot: float = 0.0,
-    only: Array | None = None,
+    passes: Array | int = 1,
 ) -> None:
-    """Update `vectors` and `residual` in place: all rows, or `only` those in this mask.
+    """Update `vectors` and `residual` in place, by these `passes`: for all rows, or for each.
 
     `prior_precision` is a row's weight times a coordinate's. `noise` holds standard normal draws
-    or zeros, and is left holding each coordinate's conditional mean. `precision` is the ratings'.
+    or zeros for the first pass, and is left holding each coordinate's conditional mean. `precision`
+    is the ratings'.
     A coordinate goes past its mean by `overshoot` times the way that it came, with less noise to
     match. That leaves the posterior as it is, and explores it sooner (Adler, 1981).
     """
-    chosen = np.ones(len(side), bool) if only is None else only
-    cost = starts((side.counts + 20) * chosen)
-    layout, prior = (chosen, side.start, side.other), (prior_mean, prior_precision)
+    passes = np.full(len(side), passes, np.int32)
+    cost = starts((side.counts + 20) * passes)
+    layout, prior = (passes, side.start, side.other), (prior_mean, prior_precision)
     draw = np.float32(precision), np.float32(overshoot)
 
     def update(first: int, stop: int) -> None:
@@ -69,7 +70,7 @@ def _reorder(
 def _update(
     first: int,
     stop: int,
-    chosen: Array,
+    passes: Array,
     start: Array,
     other: Array,
     vectors: Array,
@@ -86,8 +87,6 @@ def _update(
     width, zero = vectors.shape[1], np.float32(0)
     damping = np.sqrt(np.float32(1) - overshoot * overshoot)
     for row in range(first, stop):
-        if not chosen[row]:
-            continue
         begin, count = start[row], start[row + 1] - start[row]
         # Gather the partners' vectors as columns, padded with zeros so that loops vectorise.
         padded = (count + _UNROLLED - 1) // _UNROLLED * _UNROLLED
@@ -102,16 +101,19 @@ def _update(
         # prior + precision·Σx², and mean (prior·its mean + precision·Σx(e + old·x)) over that.
         # One pass both takes the previous coordinate's step off e, and finds those two sums.
         priors, previous, step = prior_precision[row % len(prior_precision)], columns[:padded], zero
-        for k in range(width):
-            x, squares, product = columns[k * stride : k * stride + padded], zero, zero
-            for n in range(len(e)):
-                e[n] -= step * previous[n]
-                squares += x[n] * x[n]
-                product += x[n] * e[n]
-            old, total = vectors[row, k], priors[k] + precision * squares
-            mean = (precision * (product + squares * old) + priors[k] * prior_mean[row, k]) / total
-            new = mean + overshoot * (mean - old) + damping * noise[row, k] / np.sqrt(total)
-            vectors[row, k], noise[row, k], previous, step = new, mean, x, new - old
+        for turn in range(passes[row]):
+            loudness = zero if turn else damping
+            for k in range(width):
+                x, squares, product = columns[k * stride : k * stride + padded], zero, zero
+                for n in range(len(e)):
+                    e[n] -= step * previous[n]
+                    squares += x[n] * x[n]
+                    product += x[n] * e[n]
+                old, total = vectors[row, k], priors[k] + precision * squares
+                pull = precision * (product + squares * old) + priors[k] * prior_mean[row, k]
+                mean = pull / total
+                new = mean + overshoot * (mean - old) + loudness * noise[row, k] / np.sqrt(total)
+                vectors[row, k], noise[row, k], previous, step = new, mean, x, new - old
 
         for n in range(len(own)):
             own[n] = e[n] - step * previous[n]
