@@ -98,20 +98,22 @@ class Term:
     def __init__(self, side: str, seconds: int, cell_keys: Array, cell_counts: Array) -> None:
         self.side, self.seconds, self.keys = side, seconds, _distinct(cell_keys)
         self.group = np.searchsorted(self.keys, cell_keys).astype(np.int32)
+        self._cell_counts = cell_counts
         self.counts = _group_sums(self.group, cell_counts, len(self.keys))
-        self.effect: Array = np.zeros(len(self.keys), np.float32)
-        self.mean, self.precision = self.effect, 2 * HELD_PRECISION
-        self._total, self._total_precision, self._kept = np.zeros_like(self.effect), 0.0, 0
+        self.effect, self.mean, self._total = np.zeros((3, len(self.keys)), np.float32)
+        self.precision, self._total_precision, self._kept = 2 * HELD_PRECISION, 0.0, 0
 
-    def draw(self, cell_sums: Array, noise_precision: float, random: np.random.Generator) -> Array:
-        """New effects, given each cell's sum of residuals. Returns each cell's change."""
-        sums = _group_sums(self.group, cell_sums, len(self.keys)) + self.counts * self.effect
-        precision = noise_precision * self.counts + self.precision
-        self.mean = noise_precision * sums / precision
-        before = self.effect
-        self.effect = self.mean + random.standard_normal(len(sums), np.float32) / np.sqrt(precision)
-        self.precision = float(draw_precision(len(sums), np.sum(np.square(self.effect)), random))
-        return np.asarray((self.effect - before).take(self.group))
+    def draw(
+        self, cell_sums: Array, change: Array, noise_precision: float, random: np.random.Generator
+    ) -> None:
+        """New effects. Each cell's sum of residuals follows, and its `change` is added to."""
+        cells = self.group, self._cell_counts, cell_sums, change
+        sums = _group_sums(self.group, cell_sums, len(self.keys))
+        noise = random.standard_normal(len(sums), np.float32)
+        periods = sums, self.counts, noise, self.mean, self.effect
+        squares = _draw_effects(*periods, np.float32(noise_precision), np.float32(self.precision))
+        _move_cells(*cells, sums)
+        self.precision = float(draw_precision(len(sums), squares, random))
 
     def keep(self) -> None:
         """Count the latest conditional means and precision towards their averages."""
@@ -155,7 +157,7 @@ class Periods:
         sums = _group_sums(self.cell, residual, len(self.counts))
         change = np.zeros(len(sums) + 1, np.float32)
         for term in self.terms:
-            change[:-1] += term.draw(sums - self.counts * change[:-1], noise_precision, random)
+            term.draw(sums, change, noise_precision, random)
         over_rows(_subtract, len(residual), residual, self.cell, change)
 
     def start_from(
@@ -168,7 +170,7 @@ class Periods:
             if old := earlier.get((term.side, term.seconds)):
                 at = old.at(term.keys)
                 noise = random.standard_normal(len(at), np.float32) * (at >= 0)
-                term.effect = old.mean[at] + np.sqrt(old.variance[at]) * noise
+                term.effect[:] = old.mean[at] + np.sqrt(old.variance[at]) * noise
                 term.precision = 1 / float(old.variance[-1])
                 change[:-1] += term.effect.take(term.group)
         over_rows(_subtract, len(residual), residual, self.cell, change)
@@ -227,6 +229,38 @@ def _add_effects(
             at = first if count and keys[first] == key else at
         score[n] += means[at]
         variance[n] += variances[at]
+
+
+@fast_kernel
+def _draw_effects(
+    sums: Array,
+    counts: Array,
+    noise: Array,
+    mean: Array,
+    effect: Array,
+    noise_precision: np.float32,
+    prior_precision: np.float32,
+) -> float:
+    """From each period's Gaussian conditional. `sums` is left holding how far each effect moved.
+
+    Returns the new effects' sum of squares.
+    """
+    squares = 0.0
+    for n in range(len(sums)):
+        precision = noise_precision * counts[n] + prior_precision
+        mean[n] = noise_precision * (sums[n] + counts[n] * effect[n]) / precision
+        drawn = mean[n] + noise[n] / np.sqrt(precision)
+        sums[n], effect[n] = drawn - effect[n], drawn
+        squares += drawn * drawn
+    return squares
+
+
+@fast_kernel
+def _move_cells(group: Array, counts: Array, sums: Array, change: Array, moved: Array) -> None:
+    for n in range(len(group)):
+        step = moved[np.uint32(group[n])]
+        sums[n] -= counts[n] * step
+        change[n] += step
 
 
 def _group_sums(group: Array, values: Array, size: int) -> Array:
