@@ -16,6 +16,7 @@ from recsys_core import (
     map_spans,
     over_rows,
     plural,
+    spans,
     totals,
     track,
 )
@@ -176,20 +177,27 @@ class Periods:
         over_rows(_subtract, len(residual), residual, self.cell, change)
 
     def drift(self, size: int) -> tuple[Array, Array]:
-        """Each row's shrunk mean of the effects on its latest ratings, and the last one's time."""
-        cells = _period_starts(self.terms[0].keys, self.terms[0].seconds)
-        last = np.full(size, cells.time.min())
-        last[cells.user] = cells.time  # each row's cells are in order of time
-        ends = np.cumsum(totals(cells.user, size, self.counts))
-        later = (ends[cells.user] - np.cumsum(self.counts, dtype=float)).astype(np.float32)
-        weight = 0.5 ** (later / _DRIFT_HALF_LIFE) - 0.5 ** (
-            (later + self.counts) / _DRIFT_HALF_LIFE
-        )
-        weight *= np.float32(_DRIFT_HALF_LIFE / np.log(2))  # the sum over a cell's ratings
-        effect = sum(term.average.take(term.group) for term in self.terms)
-        drift = totals(cells.user, size, weight * effect)
-        drift /= totals(cells.user, size, weight) + _DRIFT_SHRINK
-        return drift.astype(np.float32), last
+        """Each row's shrunk mean of the effects on its latest ratings, and the last one's time.
+
+        Without dated ratings, both are 0.
+        """
+        shortest = self.terms[0]
+        ends = np.cumsum(totals(_owners(shortest.keys), size, self.counts))
+        averages = [term.average for term in self.terms]
+        last, (sums, weights) = np.zeros(size, np.int64), np.zeros((2, size))
+        before = 0.0  # the ratings in earlier spans
+        for span in spans(len(self.counts)):
+            cells, own = _period_starts(shortest.keys[span], shortest.seconds), self.counts[span]
+            last[cells.user] = cells.time  # each row's cells are in order of time
+            up_to = before + np.cumsum(own, dtype=float)
+            later, before = (ends[cells.user] - up_to).astype(np.float32), up_to[-1]
+            weight = 0.5 ** (later / _DRIFT_HALF_LIFE) - 0.5 ** ((later + own) / _DRIFT_HALF_LIFE)
+            weight *= np.float32(_DRIFT_HALF_LIFE / np.log(2))  # the sum over a cell's ratings
+            terms = zip(self.terms, averages, strict=True)
+            effect = sum(average.take(term.group[span]) for term, average in terms)
+            sums += totals(cells.user, size, weight * effect)
+            weights += totals(cells.user, size, weight)
+        return (sums / (weights + _DRIFT_SHRINK)).astype(np.float32), last
 
 
 def periods(train: Dataset, order: Array) -> list[Periods]:
