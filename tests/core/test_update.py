@@ -345,6 +345,8 @@ def test_a_few_rows_replace_no_title_and_use_no_column_that_the_data_left_out(fr
             ["7", "1", 4],
         ),
         ("item,user,rating\n1,1,3\n1,2,4\n", {}, "5,7,4\n", "item,user,rating.*user,item,rating"),
+        ("item,user,rating\n1,1,3\n1,2,4\n", {}, "5,7,4,2006-01-20\n", "item before the user"),
+        ("a,x,5\na,y,3\n", {"columns": "user,item,rating"}, "b,x,5,2006-01-20\n", "4 columns"),
         ("user,item\na,x\na,y\n", {}, "b,x,500\n", "no header"),
         ("user,item,rating\n1,1,3\n1,2,4\n", {}, "who,what,howmuch\n1,2,4\n", "as a sheet"),
     ],
@@ -356,3 +358,8 @@ def test_new_rows_follow_the_old_layout_or_are_refused(write, old, options, new,
             model.update(write("new.csv", new))
     else:
         assert rows(model.update(write("new.csv", new))).iloc[-1].tolist() == added
+
+
+def test_a_log_for_a_model_of_ratings_is_refused_as_one(model, write):
+    with pytest.raises(RecsysError, match="it is a log, and the model needs ratings"):
+        model.update(write("new.csv", "user,item\nq,i1\n"), columns="rating=none")

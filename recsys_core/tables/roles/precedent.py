@@ -4,7 +4,7 @@ from recsys_core.data.notes import Layout
 from recsys_core.runtime.errors import Option, RecsysError
 from recsys_core.tables import names
 from recsys_core.tables.options import Precedent, ReadOptions
-from recsys_core.tables.roles.assigning import assign, assign_log, carried_over
+from recsys_core.tables.roles.assigning import asks_for_log, assign, assign_log, carried_over
 from recsys_core.tables.roles.choice import OF_ROWS, PAIR
 from recsys_core.tables.roles.fields import Roles
 from recsys_core.tables.table import Table
@@ -28,15 +28,18 @@ def columns_like(layout: Layout, table: Table) -> str | None:
         found |= {role: name for role, name in names.given(given).items() if name == "none"}
         return ",".join(f"{role}={name}" for role, name in found.items() if role != "-" and name)
     if given and "=" not in given:
+        if layout.roles and table.width > len(roles):
+            cause = f"it has no header and {table.width} columns, and the model's data had fewer"
+            raise RecsysError(f"{table.name}: {cause}. Give all of them, with {Option('columns')}.")
         return carried_over(given, table)
-    if len(roles) != table.width or not set(roles) >= set(PAIR):
+    if not set(roles) >= set(PAIR):
         return None
     if layout.names and roles.index("item") < roles.index("user"):
         usual = [{"user": "item", "item": "user"}.get(role, role) for role in roles]
         readings = " or ".join(str(Option("columns", ",".join(own))) for own in (roles, usual))
         cause = "it has no header, and the model's data had the item before the user"
         raise RecsysError(f"{table.name}: {cause}. Give {readings}.")
-    return ",".join(roles)
+    return ",".join(roles) if len(roles) == table.width else None
 
 
 def assign_additions(table: Table, options: ReadOptions, precedent: Precedent) -> Roles:
@@ -46,7 +49,7 @@ def assign_additions(table: Table, options: ReadOptions, precedent: Precedent) -
             f"{table.name}: it reads as a sheet of users by items, which the model's data was not. "
             f"If it is one, give {Option('rows')}; if not, give {Option('columns')}."
         )
-    if not precedent.is_log:
+    if not (precedent.is_log or asks_for_log(options.columns)):
         return assign(table, options.columns)
     roles = assign_log(table, options.columns)
     if not (table.has_names or options.columns) and len(roles) < table.width:
