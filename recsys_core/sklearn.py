@@ -13,6 +13,7 @@ from recsys_core import api
 from recsys_core.data.arrays import Array
 from recsys_core.plugins import defaults
 from recsys_core.plugins.contracts import Predictor
+from recsys_core.queries.predicting import pairs_of
 from recsys_core.runtime.errors import RecsysError
 from recsys_core.tables import names
 
@@ -67,8 +68,9 @@ class RatingRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
     def predict(self, X: Any) -> Array:
         """One rating for each row. An unknown user or item gets the predictor's fallback."""
         check_is_fitted(self, "model_")
-        pairs = _pairs(X)
-        return np.asarray(self.model_.predict(*(pairs[role] for role in pairs)))
+        columns = (column for _, column in _pairs(X).items())
+        # Not by `predict`, which would tell of the unknown ids in every fold of a search.
+        return self.model_.predict_pairs(pairs_of(self.model_, *columns))
 
 
 def _pairs(X: Any) -> pd.DataFrame:
