@@ -19,11 +19,11 @@ _MOST_OFF_STEPS = 0.01  # the share of ratings that may lie between the steps of
 
 
 def check_updatable(model: FittedModel) -> None:
-    """Refuse a model that has no history to add to."""
+    """Refuse a model that has no history to change."""
     if model.is_anonymous or not model.load_history:
         cause = "is anonymous" if model.is_anonymous else "holds no ratings"
         remedy = "Update the full model that it was made from, or build it again."
-        raise RecsysError(f"this model {cause}, so it has no history to add to. {remedy}")
+        raise RecsysError(f"this model {cause}, so it has no history to change. {remedy}")
 
 
 def updated(

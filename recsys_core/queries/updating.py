@@ -9,7 +9,7 @@ import numpy as np
 
 from recsys_core.data.dataset import NO_PAIRS, Dataset
 from recsys_core.data.event_store import EventStore, is_event_store
-from recsys_core.data.ids import cell_text
+from recsys_core.data.ids import Ids, cell_text
 from recsys_core.models import updating
 from recsys_core.models.fitted import FittedModel
 from recsys_core.queries.filters import one_or_more
@@ -59,11 +59,9 @@ def update(
     keep(result := updating.updated(model, new, users, stored=stored))
     if store:
         log.info("deleted %s from %s", plural(store.forget(users), "event"), events)
-    elif users and stored:
-        remedy = Option("events", str(data))
-        log.warning(
-            "any events of theirs stay, and will come back. To delete them, give %s", remedy
-        )
+    elif users:
+        remedy = Option("events", str(data)) if stored else Option("events")
+        log.warning("any stored events of theirs will come back, unless you give %s", remedy)
     return result
 
 
@@ -74,6 +72,8 @@ def _additions(model: FittedModel, data: Any, reading: Mapping[str, Any]) -> Dat
     options = replace(options, precedent=precedent)
     source = data_source(options, Workspace.of(options))
     (new := source.load()).notes.log(source.name)
+    if new.layout.roles and not (new.layout.names or "columns" in reading):
+        _check_not_swapped(model, new, source.name)
 
     # A `Dataset` that was loaded before, or that a reader made whole, has not met the precedent.
     if model.is_log:
@@ -90,3 +90,18 @@ def _additions(model: FittedModel, data: Any, reading: Mapping[str, Any]) -> Dat
     unrated = new.unrated.followed_by(new.pairs[coded])
     bounds = options.read_options.bounds
     return replace(new.select(~coded), unrated=unrated, codes=not_rated, bounds=bounds)
+
+
+def _check_not_swapped(model: FittedModel, new: Dataset, name: str) -> None:
+    """Without a header, only the ids can show that the item stands before the user."""
+
+    def mostly_known(ids: Ids, among: Ids) -> bool:
+        return 2 * int(np.count_nonzero(among.locate(ids.labels) != among.unknown)) > ids.unknown
+
+    users, items, known = new.catalog.users, new.catalog.items, model.catalog
+    as_read = mostly_known(users, known.users) or mostly_known(items, known.items)
+    if not as_read and mostly_known(users, known.items) and mostly_known(items, known.users):
+        raise RecsysError(
+            f"{name}: it has no header, and its users are the model's items, and its items the "
+            f"model's users. Give the order of its columns, with {Option('columns')}."
+        )

@@ -276,6 +276,7 @@ def test_an_update_does_not_write_over_one_that_overtook_it(cli, model, ratings,
 def test_someone_who_is_only_in_the_store_can_be_forgotten(cli, model, store):
     store.add([Event("visitor", "i1", 5)])
     assert "will come back" in update(cli, "-d", store.path, "--forget", "visitor").err
+    assert "will come back" in update(cli, "--forget", "u1").err
     assert "deleted 1 event" in update(cli, "--forget", "visitor", "--events", store.path).err
     assert not store.has("visitor")
 
@@ -347,6 +348,8 @@ def test_a_few_rows_replace_no_title_and_use_no_column_that_the_data_left_out(fr
         ("item,user,rating\n1,1,3\n1,2,4\n", {}, "5,7,4\n", "item,user,rating.*user,item,rating"),
         ("item,user,rating\n1,1,3\n1,2,4\n", {}, "5,7,4,2006-01-20\n", "item before the user"),
         ("a,x,5\na,y,3\n", {"columns": "user,item,rating"}, "b,x,5,2006-01-20\n", "4 columns"),
+        ("user,item,rating\na,x,5\nb,y,3\n", {}, "x,b,4\ny,a,3\n", "are the model's items"),
+        ("user,item,rating\n1,2,5\n1,3,3\n", {}, "2,3,4\n", ["2", "3", 4]),
         ("user,item\na,x\na,y\n", {}, "b,x,500\n", "no header"),
         ("user,item,rating\n1,1,3\n1,2,4\n", {}, "who,what,howmuch\n1,2,4\n", "as a sheet"),
     ],
