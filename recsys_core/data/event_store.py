@@ -194,7 +194,7 @@ class _Borrowed:
         address = f"{self._path.resolve().as_uri()}?mode={self._mode}"
         try:
             database = sqlite3.connect(
-                address, _PATIENCE, isolation_level=None, check_same_thread=False, uri=True
+                address, timeout=_PATIENCE, isolation_level=None, check_same_thread=False, uri=True
             )
             database.execute("PRAGMA synchronous = FULL")
         except sqlite3.Error as error:
