@@ -47,7 +47,7 @@ class PerClass(Snapped):
             tp, claimed - tp, support - tp, len(actual) - support - claimed + tp
         )
         values = top / np.maximum(bottom, 1)
-        weights = {"macro": 1, "weighted": support, "micro": bottom}[self.average]
+        weights = {"macro": np.ones(size), "weighted": support, "micro": bottom}[self.average]
         weights = weights * (support + claimed > 0)
         average = float(np.sum(values * weights) / max(weights.sum(), 1))
         classes = {f"{level:g}": value for level, value in zip(scale.levels, values, strict=True)}

@@ -56,7 +56,7 @@ def _parts(table: Table, sheet: Sheet) -> Iterator[_Cells]:
             numbers = rows_before + np.cumsum(filled.any(axis=1))
             labels, rows_before = (
                 columns.Coded.of(pa.array(numbers)),
-                numbers.max(initial=rows_before),
+                int(numbers.max(initial=rows_before)),
             )
         filled[labels.matches(f"^{TOTAL}$")] = False
         limits.check_size(table.name, count := count + int(filled.sum()))
