@@ -29,7 +29,7 @@ class MatrixMarket(Reader):
             limits.check_size(path, entries)
             if entries > len(data) or kind == "complex":
                 raise ValueError(f"its header promises {entries:,} {kind} entries")
-            matrix = sparse.coo_array(mmread(io.BytesIO(data)))
+            matrix = sparse.coo_array(mmread(io.BytesIO(data), spmatrix=False))
         except RecsysError:
             raise
         except (ValueError, OverflowError) as error:
