@@ -81,7 +81,6 @@ from .runtime.kernels import fast_kernel as fast_kernel
 from .runtime.kernels import kernel as kernel
 from .runtime.kernels import over_rows as over_rows
 from .runtime.machine import require_memory as require_memory
-from .runtime.threads import cached_property as cached_property
 from .runtime.threads import serial_blas as serial_blas
 from .runtime.threads import set_threads as set_threads
 from .runtime.threads import side_by_side as side_by_side

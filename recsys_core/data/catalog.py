@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import repeat
 
 import numpy as np
@@ -11,7 +12,6 @@ import numpy as np
 from recsys_core.data.arrays import Array, pair_keys
 from recsys_core.data.ids import Ids
 from recsys_core.data.rows import Rows, starts
-from recsys_core.runtime.threads import cached_property
 
 TITLE_YEARS = re.compile(r"\(\d{4}[-–\d]*\)")
 """What dates a title: `(1995)`, or `(2008-2013)`."""

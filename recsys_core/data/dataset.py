@@ -1,6 +1,7 @@
 """Ratings, or the events of a log, as compact typed columns."""
 
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -13,7 +14,6 @@ from recsys_core.data.interest import Interest
 from recsys_core.data.notes import Layout, Notes
 from recsys_core.data.rows import Rows, row_order
 from recsys_core.data.scale import Scale
-from recsys_core.runtime.threads import cached_property
 
 if TYPE_CHECKING:
     import pandas as pd

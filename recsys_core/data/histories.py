@@ -1,13 +1,13 @@
 """What users did: as a model keeps it, and as a ranker is asked about it."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from recsys_core.data.arrays import Array
 from recsys_core.data.interest import Interest
 from recsys_core.data.rows import Rows
-from recsys_core.runtime.threads import cached_property
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable
 from dataclasses import replace
 from fractions import Fraction
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -15,7 +15,6 @@ from recsys_core.data.events import originals
 from recsys_core.data.rows import starts
 from recsys_core.data.splits import Split
 from recsys_core.runtime.errors import RecsysError, quoted, unknown
-from recsys_core.runtime.threads import cached_property
 
 _EXAMPLES = {"random": "random:0.1", "kfold": "kfold:5", "time": "time:0.1", "last": "last:5"}
 

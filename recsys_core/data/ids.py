@@ -5,6 +5,7 @@ from array import array
 from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import compress, count, repeat
 from typing import Any
 
@@ -12,7 +13,6 @@ import numpy as np
 
 from recsys_core.data.arrays import Array, spans
 from recsys_core.data.hashing import LONGEST_TEXT, HashTable
-from recsys_core.runtime.threads import cached_property
 
 _WHOLE_FLOAT = re.compile(r"(0|[1-9]\d*)[.,]0")
 _PLAIN_NUMBER = re.compile(r"0|-?[1-9][0-9]{0,17}")

@@ -6,6 +6,7 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 from platform import python_version
 from typing import Any
@@ -15,7 +16,7 @@ from distributed import Client, WorkerPlugin, get_worker
 
 from recsys_core.plugins.registry import Registry
 from recsys_core.runtime.errors import RecsysError, option_spelling
-from recsys_core.runtime.threads import cached_property, in_order, set_threads
+from recsys_core.runtime.threads import in_order, set_threads
 
 _CONNECT_SECONDS, _WORKER_SECONDS = 5, 30
 _PREFIX = "recsys-"

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, fields, replace
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, Self, cast
 
 import numpy as np
@@ -32,7 +32,6 @@ from recsys_core.plugins.abilities import (
 from recsys_core.plugins.blame import calling
 from recsys_core.plugins.contracts import Predictor
 from recsys_core.runtime.errors import Option, RecsysError
-from recsys_core.runtime.threads import cached_property
 
 _ROUNDING = 0.01  # enough for chances that were kept in half precision
 

@@ -5,7 +5,7 @@ import inspect
 import sys
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import cache, cached_property, partial
 from importlib.metadata import EntryPoint, entry_points
 from pathlib import Path
 from types import ModuleType
@@ -18,7 +18,6 @@ from recsys_core.plugins.blame import blamed
 from recsys_core.plugins.named import BUILT_IN, NamedPlugins
 from recsys_core.runtime.errors import RecsysError
 from recsys_core.runtime.feedback import log
-from recsys_core.runtime.threads import cached_property
 
 if TYPE_CHECKING:
     from recsys_core.plugins.contracts import CacheBuilder, Evaluator, Predictor, Reader

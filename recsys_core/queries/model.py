@@ -1,6 +1,7 @@
 """The model that the API returns, which is asked by id and by title."""
 
 from collections.abc import Mapping
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -20,7 +21,6 @@ from recsys_core.queries import (
 )
 from recsys_core.queries.people import Person
 from recsys_core.runtime.errors import Option, RecsysError
-from recsys_core.runtime.threads import cached_property
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 
 import numpy as np
 from rapidfuzz import fuzz, process
@@ -13,7 +14,6 @@ from recsys_core.data.catalog import TITLE_YEARS, Catalog
 from recsys_core.data.ids import id_text
 from recsys_core.runtime.errors import RecsysError, quoted
 from recsys_core.runtime.feedback import log
-from recsys_core.runtime.threads import cached_property
 
 _ARTICLES = "the|a|an|la|le|les|el|los|las|il|der|die|das|l"
 _LAST_ARTICLE = re.compile(rf", ({_ARTICLES})'?\s*(?=$|:)")

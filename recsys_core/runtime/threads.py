@@ -10,7 +10,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager, nullcontext
+from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar, copy_context
 from typing import Any, TypeVar
 
@@ -40,12 +40,6 @@ class _Shared:
 _shared = _Shared()
 _shared.reset()
 after_fork(_shared.reset)
-
-
-class cached_property(functools.cached_property[R]):
-    """Without Python 3.11's lock, which all instances share and a fork can leave held."""
-
-    lock = property(lambda _: nullcontext(), lambda _, lock: None)
 
 
 @contextmanager

@@ -4,7 +4,7 @@ import weakref
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -15,7 +15,6 @@ from recsys_core.plugins.finding import Found, find_source
 from recsys_core.runtime.errors import Option, RecsysError
 from recsys_core.runtime.feedback import log
 from recsys_core.runtime.scratch import scratch_folder
-from recsys_core.runtime.threads import cached_property
 from recsys_core.sources import archives, downloads
 from recsys_core.sources.options import Options
 from recsys_core.sources.workspace import Workspace

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -10,7 +10,6 @@ from recsys_core.cache.store import Cache, cache_folder
 from recsys_core.models.packing import Unpacker
 from recsys_core.plugins.finding import unzipped_text
 from recsys_core.plugins.registry import Registry
-from recsys_core.runtime.threads import cached_property
 from recsys_core.sources.options import Options
 from recsys_core.tables.unpacking import Unzip
 

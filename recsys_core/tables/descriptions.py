@@ -4,12 +4,12 @@ import re
 from bisect import bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from recsys_core.data.ids import clean_id
 from recsys_core.data.notes import ColumnUse
-from recsys_core.runtime.threads import cached_property
 from recsys_core.tables.values import is_missing, number
 
 ITEM_ROLES = ("title", "year", "genres")

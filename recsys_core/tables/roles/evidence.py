@@ -2,13 +2,13 @@
 
 import re
 from contextlib import suppress
+from functools import cached_property
 
 import numpy as np
 
 from recsys_core.data.arrays import NO_TIME, Array
 from recsys_core.data.scale import MOST_LEVELS, even_steps
 from recsys_core.runtime.errors import BadValue
-from recsys_core.runtime.threads import cached_property
 from recsys_core.tables import values
 from recsys_core.tables.columns import Coded
 from recsys_core.tables.table import Table

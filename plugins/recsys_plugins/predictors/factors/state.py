@@ -1,12 +1,13 @@
 """What stands in for the samples of `bayes`, and how it becomes ratings, chances and quantiles."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 from scipy.special import ndtri
 
-from recsys_core import NO_TIME, Array, Pairs, cached_property
+from recsys_core import NO_TIME, Array, Pairs
 from recsys_plugins.predictors.factors.links import Noise
 from recsys_plugins.predictors.factors.normal import level_chances
 from recsys_plugins.predictors.factors.outlook import Outlook

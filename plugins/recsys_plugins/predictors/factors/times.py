@@ -1,6 +1,7 @@
 """Time effects: one for each user or item and period, with a variance for each length of period."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -10,7 +11,6 @@ from recsys_core import (
     Array,
     Dataset,
     Pairs,
-    cached_property,
     fast_kernel,
     find,
     map_spans,

@@ -1,10 +1,11 @@
 """Fitted user and item vectors, each a bias followed by factors."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from recsys_core import Anonymiser, Array, Pairs, cached_property, fast_kernel, over_rows
+from recsys_core import Anonymiser, Array, Pairs, fast_kernel, over_rows
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """`content`: items that are described alike."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -12,7 +13,6 @@ from recsys_core import (
     Predictor,
     RecsysError,
     Rows,
-    cached_property,
     described_items,
     item_features,
 )

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -14,7 +15,6 @@ from recsys_core import (
     Histories,
     Rows,
     anonymous_model,
-    cached_property,
     fast_kernel,
     totals,
 )

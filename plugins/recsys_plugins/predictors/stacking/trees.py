@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from types import ModuleType
 from typing import Any
 
@@ -11,7 +11,6 @@ import numpy as np
 from recsys_core import (
     Array,
     RecsysError,
-    cached_property,
     kernel,
     over_rows,
     progress,
