@@ -24,7 +24,7 @@ class Anonymiser:
     """The old index of each item that stays, and of the unknown one."""
 
     @classmethod
-    def of(cls, catalog: Catalog, kept: Array) -> "Anonymiser":
+    def of(cls, catalog: Catalog, kept: Array) -> Anonymiser:
         """For the models of this catalogue, which keep only the items in a mask."""
         items = Ids(sorted(compress(catalog.items.labels, kept)))
         order = np.append(catalog.items.locate(items.labels), catalog.items.unknown)

@@ -35,7 +35,7 @@ class Tags:
     rows: Rows
 
     @classmethod
-    def of(cls, ids: Ids, labels: Mapping[str, Sequence[str]]) -> "Tags":
+    def of(cls, ids: Ids, labels: Mapping[str, Sequence[str]]) -> Tags:
         """From each id's labels. Ids without any, and the unknown id, get empty rows."""
         names = Ids(sorted({name for row in labels.values() for name in row}))
         counts = np.zeros(ids.unknown + 1, np.int64)
@@ -60,21 +60,21 @@ class Tags:
         """A mask of the names that stand for one word of prose, such as `description:dragon`."""
         return np.array([":" in name and "=" not in name for name in self.names], bool)
 
-    def padded(self, extra: int) -> "Tags":
+    def padded(self, extra: int) -> Tags:
         """With this many more rows, which have no labels."""
         start = np.pad(self.rows.start, (0, extra), "edge")
         return Tags(self.names, Rows(start, self.rows.index, self.rows.value))
 
-    def take(self, rows: Array) -> "Tags":
+    def take(self, rows: Array) -> Tags:
         """The labels on these rows. Unused names go."""
         return Tags(self.names, self.rows.take(rows)).mixed(None, np.ones(len(rows), bool))
 
-    def equals(self, other: "Tags") -> bool:
+    def equals(self, other: Tags) -> bool:
         """Whether each row has the same labels in both."""
         same_rows = map(np.array_equal, self.rows.arrays, other.rows.arrays)
         return self.names == other.names and all(same_rows)
 
-    def mixed(self, other: "Tags | None", keep: Array, theirs: Array | None = None) -> "Tags":
+    def mixed(self, other: Tags | None, keep: Array, theirs: Array | None = None) -> Tags:
         """These labels on the rows in a mask, and the other's on the rest or on `theirs`.
 
         Unused names go.
@@ -114,7 +114,7 @@ class Catalog:
         items: Ids,
         described: Mapping[str, Item] | None = None,
         attributes: Mapping[str, Sequence[str]] | None = None,
-    ) -> "Catalog":
+    ) -> Catalog:
         """Described ids that have no rating follow the rated ones."""
         described, attributes = described or {}, attributes or {}
         users, items = users.extended(attributes), items.extended(described)
@@ -130,7 +130,7 @@ class Catalog:
             features=Tags.of(items, features) if features else None,
         )
 
-    def extended(self, other: "Catalog") -> "Catalog":
+    def extended(self, other: Catalog) -> Catalog:
         """This catalogue, followed by the other's new ids, undescribed."""
         users = self.users.extended(other.users.labels)
         items = self.items.extended(other.items.labels)
@@ -145,7 +145,7 @@ class Catalog:
             features=self.features and self.features.padded(new),
         )
 
-    def about(self, users: Ids, items: Ids) -> "Catalog":
+    def about(self, users: Ids, items: Ids) -> Catalog:
         """What this catalogue says of these ids, and of no others."""
         user, item = (
             np.append(own.locate(wanted.labels), own.unknown)
@@ -162,7 +162,7 @@ class Catalog:
             features=features if features and features.names else None,
         )
 
-    def updated(self, other: "Catalog", *, replacing: bool) -> "Catalog":
+    def updated(self, other: Catalog, *, replacing: bool) -> Catalog:
         """With the other's new ids after its own, or this very one if the other says nothing new.
 
         The other's titles, years, genres and attributes fill gaps, and if `replacing` they also
@@ -193,12 +193,12 @@ class Catalog:
     def _sizes(self) -> tuple[int, int]:
         return self.users.unknown, self.items.unknown
 
-    def _says_the_same(self, other: "Catalog") -> bool:
+    def _says_the_same(self, other: Catalog) -> bool:
         tags = [[own.genres, own.attributes, own.features or own.genres] for own in (self, other)]
         same_years = np.array_equal(self.years, other.years, equal_nan=True)
         return self.titles == other.titles and same_years and all(map(Tags.equals, *tags))
 
-    def mixed(self, other: "Catalog", users: Array, items: Array) -> "Catalog":
+    def mixed(self, other: Catalog, users: Array, items: Array) -> Catalog:
         """What this one says of the users and items in the masks, and the other of the rest."""
         titles = zip(items.tolist(), self.titles, other.titles, strict=True)
         features = self.features and self.features.mixed(other.features, items)

@@ -28,7 +28,7 @@ class Pairs:
     time: Array
 
     @classmethod
-    def of(cls, user: Array, item: Array, time: Array | None = None) -> "Pairs":
+    def of(cls, user: Array, item: Array, time: Array | None = None) -> Pairs:
         """From any integer arrays. Without times, every pair has `NO_TIME`."""
         time = np.broadcast_to(np.int64(NO_TIME), len(user)) if time is None else time
         return cls(np.asarray(user, np.int32), np.asarray(item, np.int32), time)
@@ -36,10 +36,10 @@ class Pairs:
     def __len__(self) -> int:
         return len(self.user)
 
-    def __getitem__(self, rows: Array | slice) -> "Pairs":
+    def __getitem__(self, rows: Array | slice) -> Pairs:
         return Pairs(self.user[rows], self.item[rows], self.time[rows])
 
-    def followed_by(self, other: "Pairs") -> "Pairs":
+    def followed_by(self, other: Pairs) -> Pairs:
         """These pairs, and then the other's."""
         columns = zip(vars(self).values(), vars(other).values(), strict=True)
         return Pairs(*map(np.concatenate, columns))
@@ -85,7 +85,7 @@ class Dataset:
     layout: Layout = field(default_factory=Layout)
 
     @classmethod
-    def of_pairs(cls, pairs: Pairs, catalog: Catalog) -> "Dataset":
+    def of_pairs(cls, pairs: Pairs, catalog: Catalog) -> Dataset:
         """Pairs alone, such as a probe's: all are `unrated`."""
         return cls(NO_PAIRS.user, NO_PAIRS.item, np.empty(0, np.float32), None, catalog, pairs)
 
@@ -178,12 +178,12 @@ class Dataset:
         return int(np.quantile(time, PRESENT, method="higher"))
 
     @property
-    def per_pair(self) -> "Dataset":
+    def per_pair(self) -> Dataset:
         """As a fit sees it: a log has one row for a pair, with its total weight and latest time."""
         return (self.is_log and self._merged) or self
 
     @cached_property
-    def _merged(self) -> "Dataset | None":
+    def _merged(self) -> Dataset | None:
         if not (merged := events.merge(self.keys, self.rating, self.pairs.time)):
             return None
         latest, earlier = self.select(merged.latest), self.pairs[merged.earlier]
@@ -220,11 +220,11 @@ class Dataset:
         """The ratings as a new users × items SciPy `csr_array`."""
         return self.per_pair.by_user.matrix(self.n_items).sorted_indices()
 
-    def subset(self, rows: Array | slice) -> "Dataset":
+    def subset(self, rows: Array | slice) -> Dataset:
         """Some of the ratings, with the same indices and scale."""
         return replace(self.select(rows), parent_scale=self.scale)
 
-    def select(self, rows: Array | slice) -> "Dataset":
+    def select(self, rows: Array | slice) -> Dataset:
         """Some of the ratings, with the same indices and a scale inferred from them alone."""
         time = None if self.time is None else self.time[rows]
         user, item, rating = self.user[rows], self.item[rows], self.rating[rows]
@@ -235,7 +235,7 @@ class Dataset:
             self, user=user, item=item, rating=rating, time=time, earlier=earlier, parent_scale=None
         )
 
-    def without(self, rows: Array) -> "Dataset":
+    def without(self, rows: Array) -> Dataset:
         """All but the rows at these positions."""
         if not len(rows):
             return self

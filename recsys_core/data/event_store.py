@@ -159,7 +159,7 @@ class EventStore:
             while self._idle[mode]:
                 self._idle[mode].pop().close()
 
-    def _connected(self, mode: str) -> "_Borrowed":
+    def _connected(self, mode: str) -> _Borrowed:
         return _Borrowed(self.path, mode, self._idle[mode] if self._lasting else None)
 
 

@@ -25,7 +25,7 @@ class HashTable:
     """The position in `keys` of the key that has each slot, or of any key if none has."""
 
     @classmethod
-    def of(cls, keys: Array, indices: Array) -> "HashTable":
+    def of(cls, keys: Array, indices: Array) -> HashTable:
         """A table in which each key has the index beside it."""
         slots = np.zeros(_SLOTS_FOR_A_KEY * len(keys) + 1, np.int32)
         slots[_hashes(keys) % len(slots)] = np.arange(len(keys))

@@ -36,18 +36,18 @@ class Histories(Rows):
         steps[order] = step[self.start[row + 1] - 1] - step
         return steps
 
-    def take(self, rows: Array) -> "Histories":
+    def take(self, rows: Array) -> Histories:
         """A copy of these people's rows, in this order."""
         start, at = self.positions(rows)
         barred = tuple(own.take(rows) for own in self.barred)
         return replace(self._entries(start, at), barred=barred)
 
-    def where(self, keep: Array) -> "Histories":
+    def where(self, keep: Array) -> Histories:
         """The same people, with only the entries in this mask."""
         at = np.flatnonzero(keep)
         return self._entries(np.searchsorted(at, self.start), at)
 
-    def _entries(self, start: Array, at: Array) -> "Histories":
+    def _entries(self, start: Array, at: Array) -> Histories:
         time = None if self.time is None else self.time[at]
         columns = start, self.index[at], self.value[at], self.interest[at], time
         return Histories(*columns, self.barred, self.allowed, self.include_seen)
@@ -83,7 +83,7 @@ class History:
     lost_times: bool = False
     """Whether it is from a file of version 1 or 2, which kept no times."""
 
-    def take(self, users: Array) -> "History":
+    def take(self, users: Array) -> History:
         """A copy of these users' rows."""
         unrated, earlier = (own and own.take(users) for own in (self.unrated, self.earlier))
         time = None if self.time is None else self.time[self.rated.positions(users)[1]]

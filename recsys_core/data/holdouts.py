@@ -35,7 +35,7 @@ class Holdout:
         """The same, of data that nobody else holds, and which may be overwritten to save memory."""
         return self.split(data, fold)
 
-    def loaded(self, data: Dataset) -> "Holdout":
+    def loaded(self, data: Dataset) -> Holdout:
         """The same holdout of this data, free of files, so that it can go to another machine."""
         return self
 

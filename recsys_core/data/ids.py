@@ -133,6 +133,6 @@ class Ids:
         """The id at each index."""
         return list(map(self.labels.__getitem__, index.tolist()))
 
-    def extended(self, labels: Collection[str]) -> "Ids":
+    def extended(self, labels: Collection[str]) -> Ids:
         """These ids, followed by the new ones among `labels`."""
         return Ids(list(dict.fromkeys([*self.labels, *labels]))) if labels else self

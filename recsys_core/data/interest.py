@@ -23,7 +23,7 @@ class Interest:
     """The median, if the values are amounts such as plays. More is then never a dislike."""
 
     @classmethod
-    def of(cls, values: Array, scale: Scale, *, is_log: bool) -> "Interest":
+    def of(cls, values: Array, scale: Scale, *, is_log: bool) -> Interest:
         """Ratings that crowd the foot of a long scale are taken to be amounts too."""
         if not is_log and (scale.levels or scale.low < 0):
             return cls(scale.low, scale.high)

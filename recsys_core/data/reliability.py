@@ -19,7 +19,7 @@ class Reliability:
     counts: Array
 
     @classmethod
-    def of_probabilities(cls, actual: Array, probabilities: Array, scale: Scale) -> "Reliability":
+    def of_probabilities(cls, actual: Array, probabilities: Array, scale: Scale) -> Reliability:
         """The chances of "at most this step", for all steps but the top one, in ten equal bins."""
         counts, stated, observed = np.zeros((3, _BINS))
         level, at_most = scale.level(actual), np.zeros(len(actual))
@@ -33,7 +33,7 @@ class Reliability:
         return cls(stated[used] / counts[used], observed[used] / counts[used], counts[used])
 
     @classmethod
-    def of_quantiles(cls, actual: Array, quantiles: Array, chances: Array) -> "Reliability":
+    def of_quantiles(cls, actual: Array, quantiles: Array, chances: Array) -> Reliability:
         """Each chance, beside the share of ratings that stayed within their quantile.
 
         Ratings that equal their quantile, as at the ends of a scale, agree with any chance

@@ -21,25 +21,25 @@ class Rows:
     value: Array
 
     @classmethod
-    def group(cls, row: Array, column: Array, value: Array, counts: Array) -> "Rows":
+    def group(cls, row: Array, column: Array, value: Array, counts: Array) -> Rows:
         """Sort entries into rows, of which row `r` has `counts[r]`."""
         return cls.in_order(row_order(row), column, value, counts)
 
     @classmethod
-    def in_order(cls, order: Array | None, column: Array, value: Array, counts: Array) -> "Rows":
+    def in_order(cls, order: Array | None, column: Array, value: Array, counts: Array) -> Rows:
         """The same, given the entries' `row_order`."""
         if order is not None:
             column, value = column[order], value[order]
         return cls(starts(counts), column, value)
 
     @classmethod
-    def of(cls, matrix: Any) -> "Rows":
+    def of(cls, matrix: Any) -> Rows:
         """The rows of a SciPy CSR matrix, or the columns of a CSC one, as float32."""
         index, value = np.asarray(matrix.indices, np.int32), np.asarray(matrix.data, np.float32)
         return cls(matrix.indptr.astype(np.int64), index, value)
 
     @classmethod
-    def stacked(cls, parts: Sequence["Rows"]) -> "Rows":
+    def stacked(cls, parts: Sequence[Rows]) -> Rows:
         """The rows of each part in turn."""
         columns = ((part.counts, part.index, part.value) for part in parts)
         counts, index, value = map(np.concatenate, zip(*columns, strict=True))
@@ -68,7 +68,7 @@ class Rows:
         span = slice(self.start[row], self.start[row + 1])
         return self.index[span], self.value[span]
 
-    def take(self, rows: Array) -> "Rows":
+    def take(self, rows: Array) -> Rows:
         """A copy of these rows, in this order."""
         start, at = self.positions(rows)
         return Rows(start, self.index[at], self.value[at])
@@ -82,7 +82,7 @@ class Rows:
         start = starts(counts)
         return start, np.arange(start[-1]) + np.repeat(self.start[rows] - start[:-1], counts)
 
-    def largest(self, keep: int, size: Array) -> "Rows":
+    def largest(self, keep: int, size: Array) -> Rows:
         """Each row's `keep` entries of the largest `size`."""
         kept, counts = np.ones(len(self.index), bool), self.counts
         for row in np.flatnonzero(counts > keep).tolist():
@@ -90,7 +90,7 @@ class Rows:
             kept[first + np.argpartition(-size[first:stop], keep)[keep:]] = False
         return Rows(starts(np.minimum(counts, keep)), self.index[kept], self.value[kept])
 
-    def transposed(self, columns: int) -> "Rows":
+    def transposed(self, columns: int) -> Rows:
         """One row for each column, with its entries in order of row."""
         return Rows.of(self.matrix(columns).tocsc())
 

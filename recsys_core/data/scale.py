@@ -18,7 +18,7 @@ class Scale:
     levels: list[float]
 
     @classmethod
-    def of(cls, ratings: Array) -> "Scale":
+    def of(cls, ratings: Array) -> Scale:
         """Up to 21 distinct values are levels, if they are evenly spaced or each is common."""
         low, high = as_written(np.array([ratings.min(), ratings.max()]))
         seen = ratings[:0]

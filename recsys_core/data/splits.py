@@ -25,7 +25,7 @@ class Split:
     test: Dataset
 
     @classmethod
-    def by_pairs(cls, data: Dataset, given: Dataset, *, in_place: bool = False) -> "Split":
+    def by_pairs(cls, data: Dataset, given: Dataset, *, in_place: bool = False) -> Split:
         """Hold out the other's unrated pairs, in its order, with the answers that the data has."""
         user = data.catalog.users.locate(given.catalog.users.labels)[given.unrated.user]
         item = data.catalog.items.locate(given.catalog.items.labels)[given.unrated.item]
@@ -37,19 +37,19 @@ class Split:
         return cls(_without(data, mask, in_place), test)
 
     @classmethod
-    def by_ratings(cls, data: Dataset, answers: Dataset, *, in_place: bool = False) -> "Split":
+    def by_ratings(cls, data: Dataset, answers: Dataset, *, in_place: bool = False) -> Split:
         """Hold out the pairs of another set of ratings, which supplies the answers."""
         test = reindexed(answers, data.catalog, data.codes)
         train = _without(data, contains(data, test.keys), in_place)
         return cls(replace(train, unrated=still_unrated(train.unrated, test)), test)
 
     @classmethod
-    def by_events(cls, log: Dataset, events: Dataset, *, in_place: bool = False) -> "Split":
+    def by_events(cls, log: Dataset, events: Dataset, *, in_place: bool = False) -> Split:
         """Hold out the events of another log, and remove this one's that may be the same."""
         test = reindexed(events, log.catalog, [])
         return cls(_without(log, _may_be_among(log, test), in_place), test)
 
-    def without_test_descriptions(self) -> "Split":
+    def without_test_descriptions(self) -> Split:
         """Leave an id without a training row only what side tables say of it.
 
         A title that stands on held-out rows alone would tell a fit that someone takes the item.
@@ -62,7 +62,7 @@ class Split:
         catalog = train.catalog.mixed(train.side_catalog.extended(train.catalog), users, items)
         return Split(replace(train, catalog=catalog), self.test)
 
-    def keeping_known(self) -> "Split":
+    def keeping_known(self) -> Split:
         """Move test rows of users or items that training lacks back into training."""
         train, test = replace(self.train, catalog=self.test.catalog), self.test
         known = (train.user_counts[test.user] > 0) & (train.item_counts[test.item] > 0)

@@ -36,7 +36,7 @@ class Metric:
     evaluator: Evaluator
 
     @classmethod
-    def of(cls, spec: str | Evaluator, registry: Registry) -> "Metric":
+    def of(cls, spec: str | Evaluator, registry: Registry) -> Metric:
         """`ndcg@20` is short for `ndcg:k=20`."""
         if not isinstance(spec, str):
             return cls(spec.spec, spec)

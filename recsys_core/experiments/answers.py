@@ -23,7 +23,7 @@ class Answers:
     more_items: list[str]
 
     @classmethod
-    def of(cls, test: Dataset, catalog: Catalog) -> "Answers":
+    def of(cls, test: Dataset, catalog: Catalog) -> Answers:
         """From test ratings whose catalogue starts with the model's `catalog`."""
         keys = test.keys
         order = np.argsort(keys)
@@ -32,7 +32,7 @@ class Answers:
         return cls(keys[order], test.rating[order], test.pairs.time[order], users, items)
 
     @classmethod
-    def for_model(cls, ratings: Dataset | None, model: FittedModel) -> "Answers":
+    def for_model(cls, ratings: Dataset | None, model: FittedModel) -> Answers:
         """Answers from elsewhere, without the pairs that the model was trained on."""
         if not ratings:
             return cls(np.empty(0, np.int64), np.empty(0), np.empty(0, np.int64), [], [])

@@ -94,7 +94,7 @@ def remote_map(
                 tasks,
                 ahead=4 * sum(client.nthreads().values()) + 4,
             )
-        except (RecsysError, MemoryError):
+        except RecsysError, MemoryError:
             raise
         except Exception as error:
             raise RecsysError(

@@ -21,7 +21,7 @@ class Baseline:
     item: Array
 
     @classmethod
-    def fit(cls, train: Dataset, rounds: int = 2) -> "Baseline":
+    def fit(cls, train: Dataset, rounds: int = 2) -> Baseline:
         """Alternate item effects and user effects."""
         user, item = np.zeros(train.n_users), np.zeros(train.n_items)
         for _ in range(rounds):
@@ -42,7 +42,7 @@ class Baseline:
             Part("item effect", self.item[pair.item[0]]),
         ]
 
-    def anonymous(self, anonymiser: Anonymiser) -> "Baseline":
+    def anonymous(self, anonymiser: Anonymiser) -> Baseline:
         """Without its users."""
         return Baseline(self.mean, anonymiser.users(self.user), anonymiser.items(self.item))
 

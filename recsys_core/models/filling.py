@@ -20,7 +20,7 @@ class FillOrder:
     """The rank of each item, or −1 for one that cannot be listed."""
 
     @classmethod
-    def of(cls, popularity: Array, listable: Array, ids: Ids) -> "FillOrder":
+    def of(cls, popularity: Array, listable: Array, ids: Ids) -> FillOrder:
         """`listable` is a mask of items."""
         items = by_popularity(popularity, ids)
         rank = np.where(listable, np.argsort(items), -1).astype(np.int32)

@@ -58,9 +58,9 @@ class FittedModel:
     """Of each item, from 0 to 1. A ranker keeps it, to fill up its lists."""
     load_history: Callable[[], History] | None = None
     """The history is most of a large model, so it is read only when it is needed."""
-    load_ranker: "Callable[[], FittedModel] | None" = None
+    load_ranker: Callable[[], FittedModel] | None = None
     """For a predictor of ratings: a way to its `ranker` that is quicker than fitting one."""
-    ranker: "FittedModel | None" = None
+    ranker: FittedModel | None = None
     """For a predictor of ratings, once it has been asked for lists: what proposes their items."""
     layout: Layout = field(default_factory=Layout)
     fitted_afresh_to: int | None = None
@@ -73,7 +73,7 @@ class FittedModel:
     """Likewise, unless the predictor has item vectors: its `columns.nearest`."""
 
     @classmethod
-    def of(cls, model: "FittedModel") -> Self:
+    def of(cls, model: FittedModel) -> Self:
         """The same model as this class, on the same arrays."""
         return cls(*(getattr(model, own.name) for own in fields(model)))
 

@@ -26,7 +26,7 @@ class ListRules:
     diversity: float = 0.0
 
     @classmethod
-    def of(cls, n: int, masks: list[Array], include_seen: bool, diversity: float) -> "ListRules":
+    def of(cls, n: int, masks: list[Array], include_seen: bool, diversity: float) -> ListRules:
         """Allowing the items that are in all of these masks."""
         allowed = np.logical_and.reduce(masks) if masks else None
         return cls(n, allowed, bool(include_seen), float(diversity))

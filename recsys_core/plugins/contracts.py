@@ -98,7 +98,7 @@ class Predictor(_Contract):
             own.can_be_anonymous() for own in self.wrapped()
         )
 
-    def wrapped(self) -> Iterator["Predictor"]:
+    def wrapped(self) -> Iterator[Predictor]:
         """The predictors in its options, at any depth."""
         for _, value in self:
             for member in value if isinstance(value, list | tuple) else [value]:

@@ -37,7 +37,7 @@ class PluginFile:
     module: str
 
     @classmethod
-    def read(cls, path: Path) -> "PluginFile":
+    def read(cls, path: Path) -> PluginFile:
         """The bytes read here are both run and digested, so that an edit cannot come between."""
         try:
             source, path = path.read_bytes(), path.resolve()

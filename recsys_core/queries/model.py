@@ -125,7 +125,7 @@ class Model(FittedModel):
         forget: Any = None,
         events: str | Path | None = None,
         **options: Any,
-    ) -> "Model":
+    ) -> Model:
         """A new model, fitted to this one's history and the rows of `data`.
 
         `data` and `options` are as for `load`. `forget` takes one user or several, who are left
@@ -135,7 +135,7 @@ class Model(FittedModel):
 
         return Model.of(update(self, data, options, forget, events))
 
-    def anonymous(self) -> "Model":
+    def anonymous(self) -> Model:
         """A copy with no user's id, history or parameter, which answers for a given `history`."""
         return Model.of(anonymity.standalone(self))
 

@@ -42,7 +42,7 @@ class Person:
     """Their one index, if the model knows them."""
 
     @classmethod
-    def of_user(cls, model: FittedModel, user: object, events: Sequence[Event] = ()) -> "Person":
+    def of_user(cls, model: FittedModel, user: object, events: Sequence[Event] = ()) -> Person:
         """As the model holds them, or as it would after an update with these events of theirs."""
         if not (label := cell_text(user)):
             raise RecsysError("the user is missing: None, NaN or empty. Leave it out.")
@@ -61,7 +61,7 @@ class Person:
 
     def followed_by(
         self, model: FittedModel, titles: "TitleIndex", history: Sequence[Any]
-    ) -> "Person":
+    ) -> Person:
         """With these entries after all that they did before, oldest first.
 
         An entry is an item, which counts as liked unless it is rated already, or a mapping with
@@ -96,7 +96,7 @@ class Person:
     @classmethod
     def of_ratings(
         cls, model: FittedModel, titles: "TitleIndex", ratings: Mapping[Any, Any]
-    ) -> "Person":
+    ) -> Person:
         """From titles as typed. Each must be found, and be rated on the model's scale."""
         if not (ratings := dict(ratings)):
             raise RecsysError("the new person has no ratings. Give at least one.")
@@ -114,7 +114,7 @@ class Person:
     @classmethod
     def of_export(
         cls, model: FittedModel, titles: "TitleIndex", export: Dataset, name: object
-    ) -> "Person":
+    ) -> Person:
         """From one person's file. Titles that do not match exactly are counted, and left out."""
         export.notes.log(name)
         if (people := np.count_nonzero(export.user_counts)) > 1:

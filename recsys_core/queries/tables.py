@@ -91,7 +91,7 @@ def _is_result(path: Path) -> bool:
     """Told by the columns, since someone's ratings are in the same formats."""
     try:
         names = _column_names(path)
-    except (ValueError, csv.Error):
+    except ValueError, csv.Error:
         return False
     return "prediction" in names or names[: len(_LIST_COLUMNS)] == _LIST_COLUMNS
 

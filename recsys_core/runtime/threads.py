@@ -26,7 +26,7 @@ TaskMap = Callable[[Callable[[Any], Any], Sequence[Any]], Iterator[Any]]
 
 _POOLS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "NUMBA_NUM_THREADS")
 _budget = default_threads()
-_inner_turns: ContextVar["threading.RLock | None"] = ContextVar("turns", default=None)
+_inner_turns: ContextVar[threading.RLock | None] = ContextVar("turns", default=None)
 
 
 class _Shared:

@@ -42,7 +42,7 @@ class Shape:
     probe: int
 
     @classmethod
-    def like_netflix(cls, ratings: int) -> "Shape":
+    def like_netflix(cls, ratings: int) -> Shape:
         """All of the Prize's films, with its users and probe scaled to this many ratings."""
         share = ratings / 100_480_507
         return cls(ratings, max(round(480_189 * share), 1), 17_770, round(1_408_395 * share))

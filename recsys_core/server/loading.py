@@ -42,7 +42,7 @@ class Served:
     """Whether a list takes so little that handing it to a thread would cost more than it spares."""
 
     @classmethod
-    def load(cls, options: Options) -> "Served":
+    def load(cls, options: Options) -> Served:
         """Open or fit the model. Afterwards it needs nothing more from its file."""
         model = model_for("serve", options)
         log.setLevel(logging.ERROR)  # from here on, the core's notes would be about users

@@ -105,7 +105,7 @@ class UserQuery(_Query):
     n: Length = 10
 
     @classmethod
-    def of(cls, query: bytes) -> "UserQuery":
+    def of(cls, query: bytes) -> UserQuery:
         """From a query string."""
         try:
             return cls.model_validate(

@@ -30,7 +30,7 @@ class Settings:
         os.environ[_VARIABLE] = json.dumps(asdict(self), default=str)
 
     @classmethod
-    def inherited(cls) -> "Settings":
+    def inherited(cls) -> Settings:
         """Those that were handed down."""
         given = json.loads(os.environ[_VARIABLE])
         events = given["events"] and Path(given["events"])

@@ -43,7 +43,7 @@ class Options:
     """No user gives this. An update takes it from its model."""
 
     @classmethod
-    def of_keywords(cls, data: Any, keywords: Mapping[str, Any]) -> "Options":
+    def of_keywords(cls, data: Any, keywords: Mapping[str, Any]) -> Options:
         """From an API call, whose keywords are checked."""
         known = {own.name for own in fields(cls)} - {"data", "predictor", "model", "precedent"}
         for name in keywords.keys() - known:

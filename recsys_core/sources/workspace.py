@@ -27,7 +27,7 @@ class Workspace:
     """The address of a scheduler, over which one fit may spread its parts."""
 
     @classmethod
-    def of(cls, options: Options) -> "Workspace":
+    def of(cls, options: Options) -> Workspace:
         """The one that the options ask for."""
         return cls(options.plugins, cache_folder(options.cache_dir) if options.cache else None)
 

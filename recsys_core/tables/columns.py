@@ -30,7 +30,7 @@ class Coded:
     codes: Array
 
     @classmethod
-    def of(cls, column: pa.Array) -> "Coded":
+    def of(cls, column: pa.Array) -> Coded:
         """Any column as text. A missing value is empty."""
         if pa.types.is_dictionary(column.type) and column.null_count:
             column = column.dictionary_decode()
@@ -49,7 +49,7 @@ class Coded:
         return cls(distinct, _numbers(encoded.indices.cast(pa.int32()), np.int32))
 
     @classmethod
-    def joined(cls, parts: Sequence["Coded"]) -> "Coded":
+    def joined(cls, parts: Sequence[Coded]) -> Coded:
         """The rows of all the parts, with one set of codes."""
         whole = pc.dictionary_encode(pa.concat_arrays([part.distinct for part in parts]))
         sizes = [len(part.distinct) for part in parts]

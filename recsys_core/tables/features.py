@@ -36,7 +36,7 @@ class _Labelled:
     row: Array
     label: Array
 
-    def where(self, keep: Array) -> "_Labelled":
+    def where(self, keep: Array) -> _Labelled:
         return _Labelled(self.names, self.row[keep], self.label[keep])
 
     @property

@@ -48,7 +48,7 @@ class Gathered:
         """The times as a `Dataset` has them."""
         return None if self.time is None else _whole_seconds(self.time)
 
-    def take(self, rows: Array) -> "Gathered":
+    def take(self, rows: Array) -> Gathered:
         """These rows without their `texts`, and with the ids numbered afresh."""
         user, users = by_first_appearance(self.user[rows])
         item, items = by_first_appearance(self.item[rows])

@@ -58,7 +58,7 @@ class Table:
     """Whether it has the stored entries of a sparse matrix."""
 
     @classmethod
-    def of(cls, data: Any, name: object) -> "Table":
+    def of(cls, data: Any, name: object) -> Table:
         """From a DataFrame, an Arrow stream, a sparse matrix, or columns by name."""
         cut: Callable[[slice, int], Any]
         if hasattr(data, "tocoo"):
@@ -161,5 +161,5 @@ def _of_frame(frame: Any, rows: slice, at: int) -> Any:
     series = frame.iloc[rows, at]
     try:
         return pa.array(series, from_pandas=True)
-    except (pa.ArrowException, OverflowError):  # mixed types
+    except pa.ArrowException, OverflowError:  # mixed types
         return pa.array(series.map(id_text, na_action="ignore"), pa.string(), from_pandas=True)

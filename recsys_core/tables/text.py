@@ -33,12 +33,12 @@ class Block:
         """Where a line stands, for a message."""
         return f"{self.name}, line {self.line + offset}"
 
-    def after(self, lines: int) -> "Block":
+    def after(self, lines: int) -> Block:
         """Without the first lines."""
         rest = self.data.split(b"\n", lines)[-1] if lines else self.data
         return Block(rest, self.name, self.line + lines)
 
-    def joined(self, following: "Block") -> "Block":
+    def joined(self, following: Block) -> Block:
         """With the next block added."""
         return Block(self.data + following.data, self.name, self.line)
 
@@ -70,14 +70,14 @@ class Text:
     """The encoding in which it was last read, unless that was UTF-8."""
 
     @classmethod
-    def of_file(cls, path: Path, encoding: str | None = None, unzip: Unzip | None = None) -> "Text":
+    def of_file(cls, path: Path, encoding: str | None = None, unzip: Unzip | None = None) -> Text:
         """Nothing is read yet."""
         return cls(
             str(path), partial(open_file, path), lambda: path.stat().st_size, encoding, unzip
         )
 
     @classmethod
-    def of_bytes(cls, data: bytes, name: object, encoding: str | None = None) -> "Text":
+    def of_bytes(cls, data: bytes, name: object, encoding: str | None = None) -> Text:
         """For text that a reader has made or unpacked, such as that of a sheet."""
         return cls(str(name), partial(BytesIO, data), lambda: len(data), encoding)
 

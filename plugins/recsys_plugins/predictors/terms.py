@@ -37,7 +37,7 @@ class Features:
     unknown_user: int
 
     @classmethod
-    def of(cls, catalog: Catalog, terms: Sequence[str]) -> "Features":
+    def of(cls, catalog: Catalog, terms: Sequence[str]) -> Features:
         """The combinations are slow to find, so only terms that use them get them."""
         wanted = any(name.endswith("genres") for name in terms)
         codes = catalog.genres.combinations[0] if wanted else np.zeros(len(catalog.years), np.int32)

@@ -29,7 +29,7 @@ class Csv(Reader):
 
     def table(
         self, source: Source, options: ReadOptions
-    ) -> "recsys_core.Table | list[recsys_core.Table]":
+    ) -> recsys_core.Table | list[recsys_core.Table]:
         from recsys_plugins.readers.delimited.chunks import text_table  # it loads Arrow
 
         for reader in (Parquet(), Workbook(), Netflix()):

@@ -16,7 +16,7 @@ class Events(Reader):
     def find(self, path: Path) -> Source | None:
         return Source(with_log(path)) if is_event_store(path) else None
 
-    def table(self, source: Source, options: ReadOptions) -> "recsys_core.Table":
+    def table(self, source: Source, options: ReadOptions) -> recsys_core.Table:
         import pyarrow as pa
 
         text, number = pa.string(), pa.float64()

@@ -22,7 +22,7 @@ class Json(Reader):
         found = b"".join(head.split()).startswith(_STARTS) or (head and path.suffix == ".json")
         return beside([path], path.parent) if found else None
 
-    def table(self, source: Source, options: ReadOptions) -> "recsys_core.Table":
+    def table(self, source: Source, options: ReadOptions) -> recsys_core.Table:
         from recsys_plugins.readers.json_records import json_table  # it loads Arrow
 
         return json_table(Text.of_file(source.ratings[0], options.encoding))

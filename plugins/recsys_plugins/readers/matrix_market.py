@@ -18,7 +18,7 @@ class MatrixMarket(Reader):
         found = "".join(first_lines(path)[:1]).lower().startswith("%%matrixmarket")
         return beside([path], path.parent) if found else None
 
-    def table(self, source: Source, options: ReadOptions) -> "recsys_core.Table":
+    def table(self, source: Source, options: ReadOptions) -> recsys_core.Table:
         import pyarrow as pa
         from scipy import sparse
         from scipy.io import mminfo, mmread

@@ -35,7 +35,7 @@ class Parquet(Reader):
             raise RecsysError(f"{path}: {cause}. Export it as plain Parquet.")
         return beside(list(_parts(path)), path.parent)
 
-    def table(self, source: Source, options: ReadOptions) -> "recsys_core.Table":
+    def table(self, source: Source, options: ReadOptions) -> recsys_core.Table:
         groups: list[_RowGroup] = []
         header: list[str] = []
         for path in source.ratings:

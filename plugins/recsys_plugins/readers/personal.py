@@ -22,9 +22,7 @@ class Personal(Reader):
     def find(self, path: Path) -> Source | None:
         return None
 
-    def reshape(
-        self, table: "recsys_core.Table", options: ReadOptions
-    ) -> "recsys_core.Table | None":
+    def reshape(self, table: recsys_core.Table, options: ReadOptions) -> recsys_core.Table | None:
         """The table with a column for the user, and one for the item if it needs one."""
         given = [part.partition("=") for part in (options.columns or "").split(",") if part]
         if not table.header or not all(equals for _, equals, _ in given):
@@ -50,7 +48,7 @@ class Personal(Reader):
 class _Columns:
     """A table's columns, by what their names say."""
 
-    def __init__(self, header: list[str], table: "recsys_core.Table") -> None:
+    def __init__(self, header: list[str], table: recsys_core.Table) -> None:
         self.header, self.sample = header, recsys_core.Sample(table)
         self.ids, self.ratings = (
             self.named("item", names.LIKELY),
@@ -109,7 +107,7 @@ class _Columns:
 
 @dataclass(frozen=True)
 class _WithIds:
-    part: "recsys_core.TablePart"
+    part: recsys_core.TablePart
     width: int
     item: list[int]
 

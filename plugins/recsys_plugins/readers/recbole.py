@@ -24,7 +24,7 @@ class RecBole(Reader):
         items, users = (file_named(files[0].parent, rf"{stem}\.{end}") for end in ("item", "user"))
         return Source(files, items, users)
 
-    def table(self, source: Source, options: ReadOptions) -> "recsys_core.Table":
+    def table(self, source: Source, options: ReadOptions) -> recsys_core.Table:
         from recsys_plugins.readers.delimited.chunks import text_table  # it loads Arrow
         from recsys_plugins.readers.delimited.layout import Layout
 

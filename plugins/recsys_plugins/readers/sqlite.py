@@ -27,7 +27,7 @@ class Sqlite(Reader):
         known = starts_with(path, b"SQLite format 3\0")
         return beside(with_log(path), path.parent) if known else None
 
-    def table(self, source: Source, options: ReadOptions) -> "list[recsys_core.Table]":
+    def table(self, source: Source, options: ReadOptions) -> list[recsys_core.Table]:
         with _opened(path := source.ratings[0]) as database:
             names = [name for (name,) in database.execute(_TABLES)]
             return [_table(database, path, name) for name in names]
@@ -39,7 +39,7 @@ def with_log(path: Path) -> list[Path]:
     return [path, log] if log.is_file() and log.stat().st_size else [path]
 
 
-def _table(database: Any, path: Path, name: str) -> "recsys_core.Table":
+def _table(database: Any, path: Path, name: str) -> recsys_core.Table:
     header = [row[0] for row in database.execute("SELECT name FROM pragma_table_info(?)", [name])]
     [(count,)] = database.execute(f"SELECT count(*) FROM {_quoted(name)}")
     limits.check_rows(path / name, count)

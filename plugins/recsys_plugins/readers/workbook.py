@@ -26,7 +26,7 @@ class Workbook(Reader):
         found = starts_with(path, b"PK") and _is_workbook(path)
         return beside([path], path.parent) if found else None
 
-    def table(self, source: Source, options: ReadOptions) -> "list[recsys_core.Table]":
+    def table(self, source: Source, options: ReadOptions) -> list[recsys_core.Table]:
         from recsys_plugins.readers.delimited.blocks import block_table  # these load Arrow
         from recsys_plugins.readers.delimited.chunks import text_table
 

@@ -66,7 +66,7 @@ class Values:
         """How many of the distinct values match, from 0 to 1."""
         return sum(bool(re.fullmatch(pattern, text)) for text in self.some) / max(len(self.some), 1)
 
-    def fixed_for(self, owner: "Values") -> bool | None:
+    def fixed_for(self, owner: Values) -> bool | None:
         """Whether each of the other's values always goes with the same one of these."""
         return fixed_within(self.codes[owner.codes >= 0], owner.codes[owner.codes >= 0])
 

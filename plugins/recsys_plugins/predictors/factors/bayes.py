@@ -60,7 +60,7 @@ class Bayes(Predictor):
         work = len(train) * (1 + 10 / per_row)
         return self.rank or rank, self.sweeps or min(max(int(1.5e8 / work), 200), 500)
 
-    def quicker(self) -> "Bayes":
+    def quicker(self) -> Bayes:
         """At most 80 sweeps, for the extra fits of `blend`."""
         return self.model_copy(update={"sweeps": min(self.sweeps or 80, 80)})
 

@@ -32,7 +32,7 @@ class Earlier:
     """Their mean over the ratings."""
 
     @classmethod
-    def of(cls, before: FittedModel, train: Dataset, growth: Growth) -> "Earlier":
+    def of(cls, before: FittedModel, train: Dataset, growth: Growth) -> Earlier:
         """For a model that has a restart point."""
         weights, typical = {}, {}
         for side, fresh in (("user", growth.users), ("item", growth.items)):

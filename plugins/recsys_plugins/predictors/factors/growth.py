@@ -22,7 +22,7 @@ class Growth:
     """That share of all ratings."""
 
     @classmethod
-    def of(cls, before: FittedModel, train: Dataset, order: Array | None = None) -> "Growth":
+    def of(cls, before: FittedModel, train: Dataset, order: Array | None = None) -> Growth:
         """From the model's history to `train`. An `order` that sorts that by user saves time."""
         if order is None:
             new, order = train.by_user.arrays, np.arange(len(train), dtype=np.int32)

@@ -35,7 +35,7 @@ class Link:
     """Whether `worth` is `without_outliers`."""
 
     @classmethod
-    def of_steps(cls, train: Dataset) -> "Link":
+    def of_steps(cls, train: Dataset) -> Link:
         """For a scale with steps."""
         levels = np.array(train.scale.levels)
         if len(levels) == 1:
@@ -43,7 +43,7 @@ class Link:
         return cls("ordered probit", _levels(train.rating, train.scale.level), levels)
 
     @classmethod
-    def of_values(cls, ratings: Array, noise: Noise) -> "Link":
+    def of_values(cls, ratings: Array, noise: Noise) -> Link:
         """For any other scale. A value that is common enough gets a level of its own."""
         if noise == "Gaussian":
             return cls(noise)
@@ -58,7 +58,7 @@ class Link:
         within = values[start[:-1, None] + (_WITHIN * (np.diff(start)[:, None] - 1)).astype(int)]
         return cls(noise, level, _means(level, ratings), within)
 
-    def without_outliers(self, ratings: Array) -> "Link":
+    def without_outliers(self, ratings: Array) -> Link:
         """The same, if far values come at random: their excess is then shared among all levels."""
         if self.level is None:
             return self

@@ -55,7 +55,7 @@ class Newcomers:
     """For each side, the time of each index's first dated rating."""
 
     @classmethod
-    def of(cls, train: Dataset) -> "Newcomers | None":
+    def of(cls, train: Dataset) -> Newcomers | None:
         """None unless the ratings have a course in time."""
         if train.present is None:
             return None

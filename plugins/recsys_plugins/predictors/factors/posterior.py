@@ -42,7 +42,7 @@ class Moments:
         self.sketch = np.hstack([self.sketch, np.float32(weight**0.5) * mean[:, 1:]])
         self.block[:] = self.squares[:] = 0
 
-    def uncertainty(self, other: "Moments") -> Array:
+    def uncertainty(self, other: Moments) -> Array:
         """This side's rows of `Uncertainty`, with factors weighed by a typical partner's."""
         typical = other.share @ other.size[:, 1:]
         size = self.size[:, 1:].sum(axis=1)

@@ -28,7 +28,7 @@ class LastVectors:
     weight_precision: Array
 
     @classmethod
-    def of(cls, block: Block) -> "LastVectors":
+    def of(cls, block: Block) -> LastVectors:
         """As the block stands."""
         prior = block.prior
         vectors = block.side.spread_out(block.vectors, prior.unrated_mean())
@@ -59,7 +59,7 @@ class LastThresholds:
     gap_precision: Array
 
     @classmethod
-    def of(cls, probit: Probit) -> "LastThresholds":
+    def of(cls, probit: Probit) -> LastThresholds:
         """As they stand. A user without ratings has the prior's mean."""
         gaps = probit.users.spread_out(np.log(np.diff(probit.thresholds)), probit.gap_mean)
         return cls(gaps.astype(np.float16), probit.gap_mean, probit.gap_precision)
@@ -86,7 +86,7 @@ class Restart:
     """That of the link."""
 
     @classmethod
-    def of(cls, sampler: Sampler, fenced: bool) -> "Restart":
+    def of(cls, sampler: Sampler, fenced: bool) -> Restart:
         """After the sampler's last sweep."""
         users, items = LastVectors.of(sampler.users), LastVectors.of(sampler.items)
         thresholds = LastThresholds.of(sampler.probit) if sampler.probit else None

@@ -55,7 +55,7 @@ class Block:
         self._newcomers = newcomers[self.side.rated].astype(np.float32)
         self._their_traits = self.traits.mean_if_unrated(newcomers)
 
-    def draw(self, others: "Block", residual: Array, precision: float, overshoot: float) -> None:
+    def draw(self, others: Block, residual: Array, precision: float, overshoot: float) -> None:
         """New vectors given the other side's. `residual` follows, and `precision` is its own."""
         self.means = self._noise
         rows, prior = (self.side, self.vectors), (self.prior.mean, self.prior.precision)

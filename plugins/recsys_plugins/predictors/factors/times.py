@@ -79,7 +79,7 @@ class TimeEffect:
         """Where each of these periods has its mean and variance. An unseen one has -1."""
         return find(self.keys, keys)
 
-    def without_periods(self) -> "TimeEffect":
+    def without_periods(self) -> TimeEffect:
         """As if training had seen none: all that stays is how much an effect varies."""
         unseen = {"mean": self.mean[-1:].copy(), "variance": self.variance[-1:].copy()}
         return TimeEffect(self.side, self.seconds, np.empty(0, np.int64), **unseen)

@@ -21,13 +21,13 @@ class Traits:
     """Features of a group share a precision. Group 0 is the constant."""
 
     @classmethod
-    def of_users(cls, train: Dataset) -> "Traits":
+    def of_users(cls, train: Dataset) -> Traits:
         """A constant, the number of ratings, attributes such as age, and items seen unrated."""
         seen = _seen(train.unrated.user, train.unrated.item, train.n_users)
         return cls._of([_activity(train.user_counts), _tags(train.catalog.attributes), *seen])
 
     @classmethod
-    def of_items(cls, train: Dataset) -> "Traits":
+    def of_items(cls, train: Dataset) -> Traits:
         """The same, with genres, the year, each column of features, and the title's words."""
         catalog = train.catalog
         blocks = [_tags(catalog.genres), _ramp(catalog.years / _YEARS_BETWEEN_KNOTS)]
@@ -37,7 +37,7 @@ class Traits:
         return cls._of([_activity(train.item_counts), *blocks, *seen])
 
     @classmethod
-    def _of(cls, blocks: list[sparse.csr_array]) -> "Traits":
+    def _of(cls, blocks: list[sparse.csr_array]) -> Traits:
         blocks = [sparse.csr_array(np.ones((blocks[0].shape[0], 1))), *(b for b in blocks if b.nnz)]
         matrix = sparse.hstack(blocks, "csr", np.float32)
         group = np.repeat(np.arange(len(blocks)), [block.shape[1] for block in blocks])

@@ -31,7 +31,7 @@ class Uncertainty:
         _variances(pairs.user, pairs.item, self.users, self.items, out)
         return out if self.calibration is None else np.interp(out, *self.calibration)
 
-    def calibrated(self, pairs: Pairs, drawn: Array) -> "Uncertainty":
+    def calibrated(self, pairs: Pairs, drawn: Array) -> Uncertainty:
         """Held to the variance of these pairs' scores from sweep to sweep.
 
         The formula overstates it: users' vectors can move as the items' move back, with no

@@ -31,7 +31,7 @@ class Vectors:
             "taste (factors)": user[1:] @ item[1:],
         }
 
-    def anonymous(self, anonymiser: Anonymiser) -> "Vectors":
+    def anonymous(self, anonymiser: Anonymiser) -> Vectors:
         """Without its users."""
         return Vectors(anonymiser.users(self.users), anonymiser.items(self.items))
 

@@ -41,7 +41,7 @@ class State:
     """float16, and only for `resume`. Anonymous states and older files have none."""
 
     @classmethod
-    def of(cls, problem: Problem, users: Array, items: Array, spectrum: Array) -> "State":
+    def of(cls, problem: Problem, users: Array, items: Array, spectrum: Array) -> State:
         """From vectors that are turned for the items."""
         return cls(items, spectrum, problem.confidence, problem.penalty, users.astype(np.float16))
 

@@ -23,7 +23,7 @@ class Problem:
     rank: int
 
     @classmethod
-    def of(cls, train: Dataset, rank: int, alpha: float | None, penalty: float | None) -> "Problem":
+    def of(cls, train: Dataset, rank: int, alpha: float | None, penalty: float | None) -> Problem:
         """With these options. Those that are None follow the data."""
         histories = train.histories()
         # Someone with one item relates it to no other, and would only add noise to its vector.

@@ -66,7 +66,7 @@ class Proposers:
         train: Dataset,
         described: Mapping[str, Rows],
         like: Dataset,
-    ) -> "Proposers":
+    ) -> Proposers:
         """From members fitted to `train`, with the inputs that suit the data it is `like`."""
         histories, counts = train.histories(), train.item_counts
         length = np.repeat(histories.counts, histories.counts)
@@ -87,7 +87,7 @@ class Proposers:
         kind = like.is_dated, like.scale.high > like.scale.low
         return cls(list(members), np.column_stack(facts).astype(np.float32), nearest, *kind)
 
-    def anonymous(self, anonymiser: Anonymiser) -> "Proposers":
+    def anonymous(self, anonymiser: Anonymiser) -> Proposers:
         """Without the users that the members know."""
         return replace(
             self,

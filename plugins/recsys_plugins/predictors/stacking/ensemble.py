@@ -30,7 +30,7 @@ class Ensemble:
     timeline: Timeline
 
     @classmethod
-    def of(cls, members: Sequence[FittedModel], train: Dataset) -> "Ensemble":
+    def of(cls, members: Sequence[FittedModel], train: Dataset) -> Ensemble:
         """From members that were fitted to these ratings."""
         baseline = Baseline.fit(train)
         error = train.rating - baseline.predict(train.pairs)

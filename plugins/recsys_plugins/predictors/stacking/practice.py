@@ -49,12 +49,12 @@ class Practice:
         return self.user, self.listed, self.inputs, self.hits, self.hidden
 
     @classmethod
-    def joined(cls, parts: Sequence["Practice"]) -> "Practice":
+    def joined(cls, parts: Sequence[Practice]) -> Practice:
         """The lists of each part in turn."""
         columns = zip(*(part._columns for part in parts), strict=True)
         return cls(parts[0].labels, *map(np.concatenate, columns))
 
-    def of(self, rows: Array) -> "Practice":
+    def of(self, rows: Array) -> Practice:
         """Some of the lists."""
         return Practice(self.labels, *(column[rows] for column in self._columns))
 

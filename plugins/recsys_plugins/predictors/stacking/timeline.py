@@ -28,7 +28,7 @@ class Timeline:
     """The time that the data has reached. State version 1 lacks it, and so knows no new users."""
 
     @classmethod
-    def of(cls, train: Dataset, error: Array) -> "Timeline":
+    def of(cls, train: Dataset, error: Array) -> Timeline:
         """`error` is each training rating less its baseline."""
         time = train.pairs.time
         timed = np.flatnonzero(time != NO_TIME)

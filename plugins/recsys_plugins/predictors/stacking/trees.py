@@ -66,7 +66,7 @@ class Forest:
         check: Examples,
         settings: Mapping[str, Any],
         advance: Callable[[float], None] = lambda _: None,
-    ) -> "Forest":
+    ) -> Forest:
         """Learn until the examples to `check` on stop gaining. `settings` are LightGBM's."""
         library = _library()
         always = {
@@ -89,7 +89,7 @@ class Forest:
         return cls.joined(list(map(_tree, booster.model_to_string().split("\nTree=")[1:])), 1)
 
     @classmethod
-    def joined(cls, forests: Sequence["Forest"], weight: float) -> "Forest":
+    def joined(cls, forests: Sequence[Forest], weight: float) -> Forest:
         """One forest that gives `weight` times the sum of these."""
         firsts = np.cumsum([0, *(len(forest.feature) for forest in forests)])
         placed = list(zip(forests, firsts, strict=False))

@@ -14,9 +14,7 @@ class Wide(Reader):
     def find(self, path: Path) -> Source | None:
         return None
 
-    def reshape(
-        self, table: "recsys_core.Table", options: ReadOptions
-    ) -> "recsys_core.Table | None":
+    def reshape(self, table: recsys_core.Table, options: ReadOptions) -> recsys_core.Table | None:
         """One row for each cell that holds something."""
         from recsys_plugins.readers.wide import melting, shape  # these load Arrow
 
@@ -30,7 +28,7 @@ class Wide(Reader):
         return melting.melted(table, sheet, rows, cells)
 
 
-def _name_of_cells(table: "recsys_core.Table", columns: str | None) -> str | None:
+def _name_of_cells(table: recsys_core.Table, columns: str | None) -> str | None:
     """What the option calls the cells, or None if it speaks of a long table's columns."""
     given = names.given(columns)
     weight = given.pop("weight", "none")
