@@ -7,15 +7,12 @@ import time
 from collections.abc import Callable, Sequence
 from itertools import chain
 from pathlib import Path
-from typing import TypeVar
 
 from recsys_core.cache.store import Cache, digest_of
 from recsys_core.data.arrays import map_spans
 from recsys_core.models.packing import Packer
 from recsys_core.runtime.errors import RecsysError
 from recsys_core.tables.text import open_file
-
-T = TypeVar("T")
 
 _SETTLED_SECONDS = 2  # a file's times are coarse: a later edit within this might not show
 _SMALL_BYTES, _TINY_BYTES = 4 << 20, 1 << 16
@@ -51,7 +48,7 @@ class FileDigest:
         same = [mark[:-1] for mark in marks] == [mark[:-1] for mark in self._marks]
         return same and self._computed() == self.digest
 
-    def checked(self, read: Callable[[], T], name: object) -> T:
+    def checked[T](self, read: Callable[[], T], name: object) -> T:
         """What `read` makes of the files, provided that it saw the bytes which were digested."""
         value = read()
         if not self.stands():

@@ -8,14 +8,12 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from typing import IO, Any, TypeVar
+from typing import IO, Any
 
 from recsys_core.models.packing import Packer, Unpacker
 from recsys_core.runtime.atomic import replacing
 from recsys_core.runtime.errors import RecsysError
 from recsys_core.runtime.feedback import log
-
-T = TypeVar("T")
 
 _OURS = re.compile(r"([a-z]+)-[0-9a-f]{32}\.(npz|ml-[\w-]+\.zip)(\.[0-9a-f]{8}\.draft)?")
 _LOCK = re.compile(r"[a-z]+-[0-9a-f]{2}\.lock")
@@ -51,7 +49,7 @@ class Cache:
         self.folder, self._salt, self._unpack = folder, salt, unpack
         self._complained = False
 
-    def fetch(
+    def fetch[T](
         self, kind: str, key: Any, result: type[T], build: Callable[[], T], about: str = ""
     ) -> T:
         """The cached result, or else `build()`, which only one process runs. No key, no cache."""
@@ -66,7 +64,7 @@ class Cache:
         """Whether there is a file for this key, which may yet prove damaged."""
         return bool((path := self._path(kind, key)) and os.path.exists(path))  # noqa: PTH110
 
-    def get(self, kind: str, key: Any, result: type[T]) -> T | None:
+    def get[T](self, kind: str, key: Any, result: type[T]) -> T | None:
         """The cached value, or None if it is missing or damaged."""
         if not (path := self._path(kind, key)):
             return None

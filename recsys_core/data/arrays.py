@@ -1,14 +1,13 @@
 """Array types, and the array operations that the data model rests on."""
 
 from collections.abc import Callable, Iterator
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from recsys_core.runtime.threads import thread_map
 
-R = TypeVar("R")
 Array = NDArray[Any]
 
 NO_TIME = np.iinfo(np.int64).min
@@ -24,7 +23,7 @@ def spans(count: int, size: int = 1 << 20) -> Iterator[slice]:
     return (slice(start, min(start + size, count)) for start in range(0, count, size))
 
 
-def map_spans(work: Callable[[slice], R], count: int, size: int = 1 << 20) -> Iterator[R]:
+def map_spans[R](work: Callable[[slice], R], count: int, size: int = 1 << 20) -> Iterator[R]:
     """The result for each of the `spans`, in order. Several are worked on at once."""
     return thread_map(work, spans(count, size)) if count > size else map(work, spans(count, size))
 

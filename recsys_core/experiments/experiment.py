@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 from recsys_core.cache.store import Cache
 from recsys_core.data.dataset import Dataset
@@ -23,9 +23,6 @@ from recsys_core.plugins.contracts import Predictor
 from recsys_core.runtime.errors import RecsysError
 from recsys_core.sources.loading import DataSource, InMemory, OnDisk
 from recsys_core.sources.workspace import Workspace
-
-T = TypeVar("T")
-R = TypeVar("R")
 
 
 @dataclass
@@ -179,7 +176,7 @@ class _Resources(FitResources):
         about = experiment.about(f"{predictor.spec}, unfinished")
         return _Cached(experiment.workspace.cache, experiment.key(self.fold, predictor), about)
 
-    def map(self, work: Callable[[T], R], tasks: Sequence[T]) -> Iterator[R]:
+    def map[T, R](self, work: Callable[[T], R], tasks: Sequence[T]) -> Iterator[R]:
         workspace = self.experiment.workspace
         return task_map(workspace.cluster, workspace.registry)(work, tasks)
 

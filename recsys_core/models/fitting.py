@@ -4,7 +4,6 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextvars import ContextVar
 from functools import partial
-from typing import TypeVar
 
 from recsys_core.data.dataset import Dataset
 from recsys_core.data.popularity import popularity
@@ -18,9 +17,6 @@ from recsys_core.plugins.contracts import Predictor
 from recsys_core.plugins.registry import Registry
 from recsys_core.runtime.errors import Option, RecsysError
 from recsys_core.runtime.machine import require_memory
-
-T = TypeVar("T")
-R = TypeVar("R")
 
 
 class FitResources:
@@ -36,7 +32,7 @@ class FitResources:
         """Where this fit may keep its progress."""
         return Checkpoint()
 
-    def map(self, work: Callable[[T], R], tasks: Sequence[T]) -> Iterator[R]:
+    def map[T, R](self, work: Callable[[T], R], tasks: Sequence[T]) -> Iterator[R]:
         """The result of each task, in order."""
         return map(work, tasks)
 
@@ -111,7 +107,7 @@ def checkpoint_of(predictor: Predictor, train: Dataset) -> Checkpoint:
     return (_resources.get() or FitResources()).checkpoint(predictor, train)
 
 
-def spread(work: Callable[[T], R], tasks: Sequence[T]) -> Iterator[R]:
+def spread[T, R](work: Callable[[T], R], tasks: Sequence[T]) -> Iterator[R]:
     """`map` for the parts of a fit, on its cluster if it has one. `work` must pickle."""
     return (_resources.get() or FitResources()).map(work, tasks)
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping
 from importlib import import_module
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 from pydantic import ValidationError
 
@@ -14,12 +14,11 @@ from recsys_core.plugins.hooks import Lazy
 from recsys_core.runtime.errors import RecsysError, quoted, unknown
 from recsys_core.runtime.feedback import log
 
-P = TypeVar("P", bound=Plugin)
 BUILT_IN = "builtin"
 NAME = re.compile(r"[a-z][a-z0-9_-]*")
 
 
-class NamedPlugins(Generic[P]):
+class NamedPlugins[P: Plugin]:
     """The readers, or the predictors, and so on. Iterating gives their names."""
 
     def __init__(self, kind: str, registry: object) -> None:

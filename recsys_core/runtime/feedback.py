@@ -6,12 +6,11 @@ import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Sized
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from rich.progress import Progress, TaskID
 
-T = TypeVar("T")
 log = logging.getLogger("recsys")
 
 _PATIENCE = 0.4  # seconds of work before a bar appears
@@ -84,7 +83,7 @@ def progress(label: str, total: float | None) -> Iterator[Callable[[float], None
             _bars.remove(*bar)
 
 
-def track(steps: Iterable[T], label: str, total: int | None = None) -> Iterator[T]:
+def track[T](steps: Iterable[T], label: str, total: int | None = None) -> Iterator[T]:
     """Iterate, with a progress bar."""
     with progress(label, len(steps) if isinstance(steps, Sized) else total) as advance:
         for step in steps:

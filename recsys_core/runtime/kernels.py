@@ -5,7 +5,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
 from itertools import pairwise
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,23 +13,21 @@ from numpy.typing import NDArray
 from recsys_core.runtime.feedback import log, track
 from recsys_core.runtime.threads import thread_count, thread_map
 
-F = TypeVar("F", bound=Callable[..., Any])
-
 _SMALL = 20_000  # work below this is not worth waking a thread for
 _LARGE = 4_000_000  # work above this is cut further, so that Ctrl-C is prompt
 
 
-def kernel(function: F) -> F:
+def kernel[F: Callable[..., Any]](function: F) -> F:
     """Compile with numba: cached on disk, free of the GIL, and exact in its arithmetic."""
     return _compiled(function)
 
 
-def fast_kernel(function: F) -> F:
+def fast_kernel[F: Callable[..., Any]](function: F) -> F:
     """As `kernel`, but sums may be reordered so that they vectorise."""
     return _compiled(function, fastmath={"reassoc", "contract", "arcp", "nsz"})
 
 
-def _compiled(function: F, **settings: Any) -> F:
+def _compiled[F: Callable[..., Any]](function: F, **settings: Any) -> F:
     # Nothing calls a kernel from C, and the wrapper for that takes time to compile.
     always = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
     compiled = _numba().njit(**always, **settings)(function)

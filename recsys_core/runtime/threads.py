@@ -12,14 +12,11 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar, copy_context
-from typing import Any, TypeVar
+from typing import Any
 
 from recsys_core.runtime.errors import Option, RecsysError
 from recsys_core.runtime.forking import after_fork
 from recsys_core.runtime.machine import default_threads, visible_cores
-
-T = TypeVar("T")
-R = TypeVar("R")
 
 TaskMap = Callable[[Callable[[Any], Any], Sequence[Any]], Iterator[Any]]
 """`map`, here or on a cluster: the same results in the same order. Work must pickle."""
@@ -79,7 +76,7 @@ def set_threads(count: int) -> None:
         threadpool_limits(_budget)
 
 
-def in_order(
+def in_order[T, R](
     submit: Callable[[T], Any], result: Callable[[Any], R], tasks: Iterable[T], ahead: int
 ) -> Iterator[R]:
     """Results in the order of the tasks, with at most `ahead` futures outstanding."""
@@ -96,7 +93,7 @@ def in_order(
             future.cancel()
 
 
-def thread_map(work: Callable[[T], R], tasks: Iterable[T]) -> Iterator[R]:
+def thread_map[T, R](work: Callable[[T], R], tasks: Iterable[T]) -> Iterator[R]:
     """`map` on the thread pool, for work that releases the GIL. A nested call runs in place."""
     if thread_count() > 1:
         yield from _pooled(work, tasks, thread_count())
@@ -106,7 +103,7 @@ def thread_map(work: Callable[[T], R], tasks: Iterable[T]) -> Iterator[R]:
         yield work(task)
 
 
-def side_by_side(*steps: Callable[[], R]) -> Iterator[R]:
+def side_by_side[R](*steps: Callable[[], R]) -> Iterator[R]:
     """Run independent steps at once or, with more threads than steps, each on all the threads."""
     if thread_count() <= len(steps):
         return thread_map(lambda step: step(), steps)
@@ -114,7 +111,7 @@ def side_by_side(*steps: Callable[[], R]) -> Iterator[R]:
     return _pooled(lambda step: step(), steps, 1)
 
 
-def _pooled(work: Callable[[T], R], tasks: Iterable[T], threads: int) -> Iterator[R]:
+def _pooled[T, R](work: Callable[[T], R], tasks: Iterable[T], threads: int) -> Iterator[R]:
     pools, share = vars(_shared.own).setdefault("pools", {}), thread_count() // threads
     if threads not in pools:
         pools[threads] = ThreadPoolExecutor(threads, thread_name_prefix="recsys")

@@ -4,7 +4,6 @@ import logging
 from bisect import bisect_left
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from typing import TypeVar
 
 from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
@@ -17,8 +16,6 @@ from recsys_core.queries.spelling import json_text
 from recsys_core.runtime.errors import Option, RecsysError, option_spelling, quoted
 from recsys_core.tables.values import AmbiguousDates
 
-T = TypeVar("T")
-R = TypeVar("R")
 Location = Sequence[str | int]
 
 server_log = logging.getLogger("recsys.server")
@@ -65,7 +62,9 @@ def in_field(*loc: str | int, status: int = 422) -> Iterator[None]:
         option_spelling.reset(spelling)
 
 
-def in_rows(check: Callable[[Sequence[T]], R], rows: Sequence[T], loc: Location, *field: str) -> R:
+def in_rows[T, R](
+    check: Callable[[Sequence[T]], R], rows: Sequence[T], loc: Location, *field: str
+) -> R:
     """`check(rows)`, for a field of all rows at once. A refusal names the first row at fault."""
 
     def fails(count: int) -> bool:

@@ -6,7 +6,7 @@ from contextlib import ExitStack
 from dataclasses import replace
 from functools import cached_property, partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 from recsys_core.cache.digests import FileDigest, files_in, value_digest
 from recsys_core.cache.store import digest_of
@@ -23,7 +23,6 @@ from recsys_core.tables.options import Source
 if TYPE_CHECKING:
     from recsys_core.tables.table import Table
 
-T = TypeVar("T")
 
 SAMPLE = Path(__file__).parents[1] / "sample" / "netflix"
 
@@ -99,11 +98,11 @@ class OnDisk:
 
         return self._cached("data", Dataset, read)
 
-    def _cached(self, kind: str, result: type[T], read: Callable[[], T]) -> T:
+    def _cached[T](self, kind: str, result: type[T], read: Callable[[], T]) -> T:
         key = self._cache.folder and self.key
         return self._cache.fetch(kind, key, result, partial(self._read, read), self.name)
 
-    def _read(self, read: Callable[[], T]) -> T:
+    def _read[T](self, read: Callable[[], T]) -> T:
         """Messages name the user's archive, and not the folder that it was unpacked into."""
         try:
             return self._files.checked(read, self.name) if self._cache.folder else read()

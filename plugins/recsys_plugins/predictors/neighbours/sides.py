@@ -1,16 +1,15 @@
 """Users and items as rows and columns, whichever way round a predictor takes them."""
 
-from typing import Literal, TypeVar
+from typing import Literal
 
 import numpy as np
 
 from recsys_core import Array, Catalog, Pairs, Rows
 
-T = TypeVar("T")
 Side = Literal["item", "user"]
 
 
-def oriented(by: Side, user: T, item: T) -> tuple[T, T]:
+def oriented[T](by: Side, user: T, item: T) -> tuple[T, T]:
     """What belongs to the rows, then what belongs to the columns."""
     return (user, item) if by == "user" else (item, user)
 
