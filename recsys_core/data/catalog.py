@@ -71,7 +71,7 @@ class Tags:
 
     def equals(self, other: Tags) -> bool:
         """Whether each row has the same labels in both."""
-        same_rows = map(np.array_equal, self.rows.arrays, other.rows.arrays)
+        same_rows = map(np.array_equal, self.rows.arrays, other.rows.arrays, strict=True)
         return self.names == other.names and all(same_rows)
 
     def mixed(self, other: Tags | None, keep: Array, theirs: Array | None = None) -> Tags:
@@ -196,7 +196,9 @@ class Catalog:
     def _says_the_same(self, other: Catalog) -> bool:
         tags = [[own.genres, own.attributes, own.features or own.genres] for own in (self, other)]
         same_years = np.array_equal(self.years, other.years, equal_nan=True)
-        return self.titles == other.titles and same_years and all(map(Tags.equals, *tags))
+        return (
+            self.titles == other.titles and same_years and all(map(Tags.equals, *tags, strict=True))
+        )
 
     def mixed(self, other: Catalog, users: Array, items: Array) -> Catalog:
         """What this one says of the users and items in the masks, and the other of the rest."""

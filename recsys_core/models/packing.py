@@ -122,7 +122,7 @@ class Unpacker:
         if isinstance(node, list):
             fixed = get_origin(kind) is tuple and inner and inner[-1] is not ...
             kinds = inner if fixed else [inner[0] if inner else None] * len(node)
-            values = list(map(self._value, node, kinds))
+            values = list(map(self._value, node, kinds, strict=True))
             return tuple(values) if tuple in (kind, get_origin(kind)) else values
         if not isinstance(node, dict):
             return node

@@ -42,7 +42,7 @@ def _plain(text: str) -> str:
         letters = unicodedata.normalize("NFKD", text)
         text = "".join(letter for letter in letters if not unicodedata.combining(letter))
     words = _WORD.findall(_JOINERS.sub("", text).replace("&", " and "))
-    return _UNSAID.sub("", " ".join(map(_NUMBERS.get, words, words)))
+    return _UNSAID.sub("", " ".join(map(_NUMBERS.get, words, words, strict=True)))
 
 
 def _names(title: str) -> set[str]:

@@ -28,7 +28,7 @@ def test_a_part_of_another_type_is_kept_as_it_is():
 def test_ids_are_numbered_as_pandas_numbers_them(run):
     codes = np.random.RandomState(0).randint(0, 90_000, 600_000 // run, np.int32).repeat(run)
     wanted = pd.factorize(codes)
-    assert all(map(np.array_equal, by_first_appearance(codes.copy()), wanted))
+    assert all(map(np.array_equal, by_first_appearance(codes.copy()), wanted, strict=True))
 
 
 def test_a_dataset_shares_no_memory_with_its_source():

@@ -73,7 +73,7 @@ class Offsets(Predictor):
         return state
 
     def predict(self, state: State, pairs: Pairs) -> Array:
-        customer, movie, age = map(np.multiply, state.weights, state.terms(pairs))
+        customer, movie, age = map(np.multiply, state.weights, state.terms(pairs), strict=True)
         return np.asarray(state.mean + customer + movie + age)
 
     def explain(self, state: State, pair: Pairs, catalog: Catalog) -> list[Part]:

@@ -117,7 +117,7 @@ class Bayes(Predictor):
         ratings = state.rating(
             Scores(means, variance.repeat(len(means)), cuts.repeat(len(means), 0))
         )
-        return list(map(Part, terms, np.diff(ratings, prepend=0)))
+        return list(map(Part, terms, np.diff(ratings, prepend=0), strict=True))
 
     def fold_in(self, state: State, items: Array, ratings: Array) -> Array:
         """The person is drawn from the fitted users, and has the unknown user's thresholds."""

@@ -205,6 +205,7 @@ class Cascade(Predictor):
             Part,
             ["a middling candidate", *groups, "being nearest to a dislike"],
             np.diff(scores, prepend=0),
+            strict=True,
         )
         return [part for part in parts if part.value]
 
