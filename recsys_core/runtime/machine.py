@@ -14,7 +14,7 @@ _TRIVIAL_BYTES = 200e6
 
 def visible_cores() -> int:
     """The cores that the process may run on, whatever share of their time it gets."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return os.process_cpu_count() or 1
 
 
 def default_threads() -> int:
