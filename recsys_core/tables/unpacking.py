@@ -1,6 +1,7 @@
 """The bytes inside a file: plain, compressed or zipped."""
 
 import io
+import sys
 import zlib
 from collections.abc import Callable, Iterator
 from importlib import import_module
@@ -10,8 +11,9 @@ from typing import IO, Any
 from recsys_core.runtime.errors import RecsysError
 from recsys_core.tables import limits
 
-_COMPRESSIONS = {b"\x1f\x8b": "gzip", b"BZh91AY": "bz2", b"\xfd7zXZ\0": "lzma"}
-_COMPRESSIONS |= {b"BZh%d1AY" % level: "bz2" for level in range(1, 9)}
+_ZSTD = "compression.zstd"
+_COMPRESSIONS = {b"\x1f\x8b": "gzip", b"\xfd7zXZ\0": "lzma", b"\x28\xb5\x2f\xfd": _ZSTD}
+_COMPRESSIONS |= {b"BZh%d1AY" % level: "bz2" for level in range(1, 10)}
 _ZIP = b"PK\x03\x04"
 Unzip = Callable[[IO[bytes], str], bytes | None]
 """Gives the text in a zip of several files, such as a workbook, or None if it cannot."""
@@ -82,7 +84,9 @@ def damage() -> tuple[type[Exception], ...]:
     import zipfile
 
     archives = zipfile.BadZipFile, tarfile.TarError, NotImplementedError, RuntimeError
-    return OSError, EOFError, zlib.error, lzma.LZMAError, *archives
+    # Some builds of Python lack Zstandard, so it is not imported for its error alone.
+    zstd_error = getattr(sys.modules.get(_ZSTD), "ZstdError", ModuleNotFoundError)
+    return OSError, EOFError, zlib.error, lzma.LZMAError, zstd_error, *archives
 
 
 def _guarded(content: Iterator[bytes], name: str) -> Iterator[bytes]:

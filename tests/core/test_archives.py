@@ -6,6 +6,7 @@ import signal
 import tarfile
 import threading
 import zipfile
+from compression import zstd
 from contextlib import contextmanager
 from functools import partial
 from http.server import HTTPServer, SimpleHTTPRequestHandler
@@ -19,7 +20,7 @@ from recsys_core.sources import downloads
 from recsys_core.sources.loading import SAMPLE
 
 
-@pytest.mark.parametrize("kind", ["zip", "tar", "gztar"])
+@pytest.mark.parametrize("kind", ["zip", "tar", "gztar", "zstdtar"])
 def test_an_archive_reads_as_its_folder(cli, probe, expected, kind):
     archive = shutil.make_archive("data", kind, SAMPLE.parent, SAMPLE.name)
     assert [cli("run", "-d", archive, stdin=probe).out for _ in range(2)] == [expected] * 2
@@ -46,6 +47,11 @@ def test_links_in_a_tar_are_not_followed(cli, ratings):
         link.type, link.linkname = tarfile.SYMTYPE, str(ratings.resolve())
         archive.addfile(link, io.BytesIO())
     assert cli("build", "-d", "a.tar").refused("no file of ratings")
+
+
+def test_a_damaged_zstandard_file_is_refused(cli, write):
+    write("a.csv.zst", zstd.compress(b"1,1,3\n")[:4] + b"\xff" * 40)
+    assert cli("build", "-d", "a.csv.zst").refused("a.csv.zst", "cannot unpack")
 
 
 def test_an_archive_that_expands_too_far_is_refused(cli):

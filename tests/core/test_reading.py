@@ -4,6 +4,7 @@ import gzip
 import lzma
 import os
 import zipfile
+from compression import zstd
 
 import numpy as np
 import pandas as pd
@@ -86,6 +87,7 @@ VARIANTS = {
     "gzip": gzip.compress(table().encode()),
     "bzip2": bz2.compress(table().encode()),
     "xz": lzma.compress(table().encode()),
+    "zstd": zstd.compress(table().encode()),
 }
 
 

@@ -8,7 +8,7 @@ from recsys_core import RecsysError, Source, Text
 
 _ITEM_FILES = ("course_genre", "movies", "movie_titles", "items", "titles", "books", "products")
 _FORMATS = "txt|csv|tsv|dat|xlsx|parquet|json|jsonl|ndjson"
-_ENDINGS = rf"(\.({_FORMATS}))?(\.(gz|bz2|xz|zip))?"
+_ENDINGS = rf"(\.({_FORMATS}))?(\.(gz|bz2|xz|zst|zip))?"
 _TABLES = rf"[^.~].*\.({_FORMATS}|data|base|mtx|inter|db|sqlite3?)"
 _NO_TABLES = "probe|qualifying|readme|licen[cs]e|sample_?submission"
 
