@@ -120,7 +120,7 @@ class Unpacker:
             kind = next(choice for choice in inner if choice is not NoneType)
             inner = get_args(kind)
         if isinstance(node, list):
-            fixed = get_origin(kind) is tuple and inner and inner[-1] is not ...
+            fixed = get_origin(kind) is tuple and len(inner) == len(node) and ... not in inner
             kinds = inner if fixed else [inner[0] if inner else None] * len(node)
             values = list(map(self._value, node, kinds, strict=True))
             return tuple(values) if tuple in (kind, get_origin(kind)) else values
