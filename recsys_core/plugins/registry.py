@@ -6,7 +6,9 @@ import sys
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cache, cached_property, partial
+from importlib.machinery import ModuleSpec, SourceFileLoader
 from importlib.metadata import EntryPoint, entry_points
+from importlib.util import module_from_spec
 from pathlib import Path
 from types import ModuleType
 from typing import TYPE_CHECKING, Any
@@ -78,7 +80,8 @@ class Registry:
         """An unchanged file runs once, or models made from its first classes could not pickle."""
         module = sys.modules.get(file.module)
         if module is None or vars(module).get("__source__") != file.source:
-            module = sys.modules[file.module] = ModuleType(file.module)
+            spec = ModuleSpec(file.module, SourceFileLoader(file.module, str(file.path)))
+            module = sys.modules[file.module] = module_from_spec(spec)
             module.__file__ = str(file.path)
             exec(compile(file.source, file.path, "exec"), vars(module))
             vars(module)["__source__"] = file.source
