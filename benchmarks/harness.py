@@ -105,8 +105,8 @@ class Bench:
         python, done = self.work / "venv" / "bin" / "python", self.work / "venv" / "installed"
         if not done.exists():
             subprocess.run([sys.executable, "-m", "venv", done.parent], check=True)
-            for wanted in (["torch==2.13.0"], ["-r", HERE / "peer-requirements.txt"]):
-                subprocess.run([python, "-m", "pip", "install", "--quiet", *wanted], check=True)
+            wanted = HERE / "peer-requirements.txt"
+            subprocess.run([python, "-m", "pip", "install", "--quiet", "-r", wanted], check=True)
             done.touch()
         return python
 
