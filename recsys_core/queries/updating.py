@@ -72,7 +72,7 @@ def _additions(model: FittedModel, data: Any, reading: Mapping[str, Any]) -> Dat
     options = replace(options, precedent=precedent)
     source = data_source(options, Workspace.of(options))
     (new := source.load()).notes.log(source.name)
-    if new.layout.roles and not (new.layout.names or "columns" in reading):
+    if new.layout.roles and not (new.layout.names or reading.get("columns")):
         _check_not_swapped(model, new, source.name)
 
     # A `Dataset` that was loaded before, or that a reader made whole, has not met the precedent.
@@ -99,9 +99,16 @@ def _check_not_swapped(model: FittedModel, new: Dataset, name: str) -> None:
         return 2 * int(np.count_nonzero(among.locate(ids.labels) != among.unknown)) > ids.unknown
 
     users, items, known = new.catalog.users, new.catalog.items, model.catalog
-    as_read = mostly_known(users, known.users) or mostly_known(items, known.items)
-    if not as_read and mostly_known(users, known.items) and mostly_known(items, known.users):
+    if mostly_known(users, known.users) or mostly_known(items, known.items):
+        return
+    signs = {
+        "its users are the model's items": mostly_known(users, known.items),
+        "its items are the model's users": mostly_known(items, known.users),
+    }
+    found = [sign for sign, holds in signs.items() if holds]
+    # Where users and items are numbered alike, a new one often has an id of the other side.
+    if len(found) == 2 or (found and set(known.users.labels).isdisjoint(known.items.labels)):
         raise RecsysError(
-            f"{name}: it has no header, and its users are the model's items, and its items the "
-            f"model's users. Give the order of its columns, with {Option('columns')}."
+            f"{name}: it has no header, and {', and '.join(found)}. "
+            f"Give the order of its columns, with {Option('columns')}."
         )

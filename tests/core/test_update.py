@@ -349,6 +349,8 @@ def test_a_few_rows_replace_no_title_and_use_no_column_that_the_data_left_out(fr
         ("item,user,rating\n1,1,3\n1,2,4\n", {}, "5,7,4,2006-01-20\n", "item before the user"),
         ("a,x,5\na,y,3\n", {"columns": "user,item,rating"}, "b,x,5,2006-01-20\n", "4 columns"),
         ("user,item,rating\na,x,5\nb,y,3\n", {}, "x,b,4\ny,a,3\n", "are the model's items"),
+        ("user,item,rating\na,x,5\nb,y,3\n", {}, "x,c,4\ny,d,3\n", "are the model's items"),
+        ("user,item,rating\n1,1,5\n2,1,3\n", {}, "3,2,4\n", ["3", "2", 4]),
         ("user,item,rating\n1,2,5\n1,3,3\n", {}, "2,3,4\n", ["2", "3", 4]),
         ("user,item\na,x\na,y\n", {}, "b,x,500\n", "no header"),
         ("user,item,rating\n1,1,3\n1,2,4\n", {}, "who,what,howmuch\n1,2,4\n", "as a sheet"),
