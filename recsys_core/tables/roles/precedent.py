@@ -28,7 +28,7 @@ def columns_like(layout: Layout, table: Table) -> str | None:
         found |= {role: name for role, name in names.given(given).items() if name == "none"}
         return ",".join(f"{role}={name}" for role, name in found.items() if role != "-" and name)
     if given and "=" not in given:
-        if layout.roles and table.width > len(roles):
+        if layout.roles and not all(own.blank().all() for own in table.first_rows()[len(roles) :]):
             cause = f"it has no header and {table.width} columns, and the model's data had fewer"
             raise RecsysError(f"{table.name}: {cause}. Give all of them, with {Option('columns')}.")
         return carried_over(given, table)
@@ -37,6 +37,8 @@ def columns_like(layout: Layout, table: Table) -> str | None:
     if layout.names and roles.index("item") < roles.index("user"):
         usual = [{"user": "item", "item": "user"}.get(role, role) for role in roles]
         readings = " or ".join(str(Option("columns", ",".join(own))) for own in (roles, usual))
+        if len(roles) != table.width:
+            readings = f"all of its {table.width} columns, with {Option('columns')}"
         cause = "it has no header, and the model's data had the item before the user"
         raise RecsysError(f"{table.name}: {cause}. Give {readings}.")
     return ",".join(roles) if len(roles) == table.width else None
