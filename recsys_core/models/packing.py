@@ -4,7 +4,8 @@ The tree never names a class. Types come from annotations, and predictors from t
 so that loading cannot run code. An array that is used twice is stored once.
 """
 
-from collections.abc import Callable, Mapping
+from annotationlib import Format, ForwardRef
+from collections.abc import Mapping
 from dataclasses import field, fields, is_dataclass
 from functools import cache
 from pathlib import Path
@@ -21,8 +22,8 @@ from recsys_core.plugins.named import NamedPlugins
 from recsys_core.plugins.registry import FILE_MODULE
 from recsys_core.runtime.errors import Option, RecsysError
 
-_hints: Callable[[Any], dict[str, Any]] = cache(get_type_hints)
 _PACKED_APART = ("predictor", "state", "load_history", "load_ranker", "ranker")
+_PLAIN = np.ndarray | np.generic | int | float | str | None  # these unpack without a type
 
 
 def saved_as(key: str) -> Any:
@@ -33,6 +34,16 @@ def saved_as(key: str) -> Any:
 def _keys(kind: Any) -> dict[str, str]:
     """For each field of a dataclass, its name in files."""
     return {own.name: own.metadata.get("saved_as", own.name) for own in fields(kind)}
+
+
+@cache
+def _hints(owner: Any) -> dict[str, Any]:
+    """Its annotations. A name that is imported only for type checking stays a `ForwardRef`."""
+    return get_type_hints(owner, format=Format.FORWARDREF)
+
+
+def _is_resolved(hint: Any) -> bool:
+    return not isinstance(hint, ForwardRef) and all(map(_is_resolved, get_args(hint)))
 
 
 def _state_type(predictor: Predictor) -> Any:
@@ -82,6 +93,12 @@ class Packer:
         )
 
     def _fields(self, value: Any, without: tuple[str, ...] = ()) -> dict[str, Any]:
+        for name, hint in _hints(value.__class__).items():
+            if not _is_resolved(hint) and not isinstance(getattr(value, name, None), _PLAIN):
+                raise RecsysError(
+                    f"{self._owner} cannot be saved, as the type of {type(value).__name__}.{name} "
+                    "is unknown at run time. Import it outside TYPE_CHECKING."
+                )
         keys = _keys(value).items()
         return {key: self._tree(getattr(value, name)) for name, key in keys if name not in without}
 
@@ -141,7 +158,8 @@ class Unpacker:
         return self._member(node)
 
     def _fields(self, trees: dict[str, Any], kind: Any) -> dict[str, Any]:
-        hints, keys = (_hints(kind), _keys(kind)) if is_dataclass(kind) else ({}, {})
+        typed = is_dataclass(kind)
+        hints, keys = (_hints(kind), _keys(kind)) if typed else ({}, {})
         names = {key: name for name, key in keys.items()}
         named = ((names.get(key, key), tree) for key, tree in trees.items())
         return {name: self._value(tree, hints.get(name)) for name, tree in named}

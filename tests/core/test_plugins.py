@@ -72,6 +72,45 @@ def test_a_predictor_that_goes_wrong_is_named(cli, write, source, words):
     assert result.refused(*words)
 
 
+TYPED = """
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+import numpy as np
+from recsys_core import Predictor, hookimpl
+if TYPE_CHECKING:
+    from recsys_core import Array, Dataset
+
+@dataclass
+class State:
+    means: {kind}
+
+class Mine(Predictor):
+    name = "mine"
+    def fit(self, train: Dataset) -> State:
+        return State({means})
+    def predict(self, state, pairs):
+        return np.resize(state.means, len(pairs))
+
+@hookimpl
+def recsys_predictors():
+    return [Mine]
+"""
+
+
+@pytest.mark.parametrize("top", ["", "from __future__ import annotations"])
+def test_a_plugin_may_import_types_for_checking_alone(write, frame, top):
+    files = [write("mine.py", top + TYPED.format(kind="Array", means="np.array([2.5])"))]
+    recsys_core.fit(frame, "mine", plugins=files).save("m.npz")
+    assert recsys_core.load_model("m.npz", plugins=files).predict("u1", "i1") == 2.5
+
+
+def test_a_state_that_could_not_be_unpacked_is_not_saved(write, frame):
+    files = [write("mine.py", TYPED.format(kind="list[Dataset]", means="[2.5]"))]
+    model = recsys_core.fit(frame, "mine", plugins=files)
+    with pytest.raises(recsys_core.RecsysError, match=r"'mine'.*State\.means.*TYPE_CHECKING"):
+        model.save("m.npz")
+
+
 def test_a_contested_name_is_never_guessed(cli, write):
     files = "--plugin", write("a.py", plugin()), "--plugin", write("b.py", plugin())
     assert cli("build", *files, "-p", "mine").refused("a.py", "b.py", "Rename")
