@@ -14,6 +14,7 @@ from recsys_core.tables import limits
 _ZSTD = "compression.zstd"
 _COMPRESSIONS = {b"\x1f\x8b": "gzip", b"\xfd7zXZ\0": "lzma", b"\x28\xb5\x2f\xfd": _ZSTD}
 _COMPRESSIONS |= {b"BZh%d1AY" % level: "bz2" for level in range(1, 10)}
+_COMPRESSIONS |= {b"P*M\x18": _ZSTD}  # a skippable frame, with which pzstd starts
 _ZIP = b"PK\x03\x04"
 Unzip = Callable[[IO[bytes], str], bytes | None]
 """Gives the text in a zip of several files, such as a workbook, or None if it cannot."""

@@ -87,6 +87,7 @@ VARIANTS = {
     "gzip": gzip.compress(table().encode()),
     "bzip2": bz2.compress(table().encode()),
     "xz": lzma.compress(table().encode()),
+    "pzstd": b"P*M\x18\4\0\0\0size" + zstd.compress(table().encode()),
     "zstd": zstd.compress(table().encode()),
 }
 
