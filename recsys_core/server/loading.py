@@ -94,11 +94,14 @@ class ModelInService:
         except Exception as error:  # whatever is wrong with the file, the old model goes on
             metrics.loads.labels("failed").inc()
             return error
-        news = "took up the new model" if self.served else "ready"
+        if first := self.served is None:
+            gc.collect()  # it halts every thread, so no first request may meet it
         self.served, self.problem = served, None
         metrics.loads.labels("loaded").inc()
+        news = "ready" if first else "took up the new model"
         server_log.info("%s: %s", news, served.model.predictor.spec)
-        gc.collect()  # the old model refers to itself
+        if not first:
+            gc.collect()  # the old model refers to itself
         return None
 
     def _marks(self) -> object:
