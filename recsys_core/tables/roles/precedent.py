@@ -28,16 +28,18 @@ def columns_like(layout: Layout, table: Table) -> str | None:
         found |= {role: name for role, name in names.given(given).items() if name == "none"}
         return ",".join(f"{role}={name}" for role, name in found.items() if role != "-" and name)
     if given and "=" not in given:
-        if layout.roles and not all(own.blank().all() for own in table.first_rows()[len(roles) :]):
+        extra = table.first_rows()[len(roles) :] if 0 < len(roles) < table.width else []
+        if not all(column.blank().all() for column in extra):
             cause = f"it has no header and {table.width} columns, and the model's data had fewer"
             raise RecsysError(f"{table.name}: {cause}. Give all of them, with {Option('columns')}.")
         return carried_over(given, table)
     if not set(roles) >= set(PAIR):
         return None
     if layout.names and roles.index("item") < roles.index("user"):
-        usual = [{"user": "item", "item": "user"}.get(role, role) for role in roles]
-        readings = " or ".join(str(Option("columns", ",".join(own))) for own in (roles, usual))
-        if len(roles) != table.width:
+        if len(roles) == table.width:
+            usual = [{"user": "item", "item": "user"}.get(role, role) for role in roles]
+            readings = " or ".join(str(Option("columns", ",".join(own))) for own in (roles, usual))
+        else:
             readings = f"all of its {table.width} columns, with {Option('columns')}"
         cause = "it has no header, and the model's data had the item before the user"
         raise RecsysError(f"{table.name}: {cause}. Give {readings}.")
