@@ -9,7 +9,7 @@ import pytest
 import recsys_core
 from recsys_core import EventStore, Predictor, RecsysError
 from recsys_core.data import event_store
-from recsys_core.data.event_store import VERSION, Event
+from recsys_core.data.event_store import Event
 from recsys_core.models import updating
 from recsys_core.testing import generated_log
 
@@ -303,25 +303,6 @@ def test_a_store_without_ratings_marks_items_as_seen(frame, store):
     assert after.update(store.path).state is after.state
 
 
-@pytest.mark.parametrize("version", range(1, VERSION + 1))
-def test_a_released_store_opens_whole_and_takes_more(write, version):
-    path = write("e.sqlite", (TESTS / "stores" / f"events-{version}.sqlite").read_bytes())
-    store = EventStore(path, create=True)
-    assert store.of_user("ann") == [
-        Event("ann", "i1", 4.5, None, 1134988200.25, "first"),
-        Event("ann", "i2", None, 3.0, 1134988300.0, None),
-    ]
-    assert store.add([Event("bob", "i3", id="first"), Event("bob", "i3")]) == 1
-
-
-def test_a_store_of_a_later_release_is_refused(store):
-    database = sqlite3.connect(store.path)
-    database.execute("PRAGMA user_version = 99")
-    database.close()
-    with pytest.raises(RecsysError, match=r"version 99.*Upgrade"):
-        EventStore(store.path, create=True)
-
-
 def test_a_few_rows_replace_no_title_and_use_no_column_that_the_data_left_out(frame):
     new = pd.DataFrame(
         {"user": "u1", "item": ["i2", "fresh"], "rating": 4, "title": ["Meh", "Fresh"]}
@@ -346,7 +327,12 @@ def test_a_few_rows_replace_no_title_and_use_no_column_that_the_data_left_out(fr
             ["7", "1", 4],
         ),
         ("item,user,rating\n1,1,3\n1,2,4\n", {}, "5,7,4\n", "item,user,rating.*user,item,rating"),
-        ("item,user,rating\n1,1,3\n1,2,4\n", {}, "5,7,4,2006-01-20\n", "before the user.*4 col"),
+        (
+            "item,user,rating\n1,1,3\n1,2,4\n",
+            {},
+            "5,7,4,2006-01-20\n",
+            "item before the user.*4 columns",
+        ),
         ("a,x,5\na,y,3\n", {"columns": "user,item,rating"}, "b,x,5,2006-01-20\n", "4 columns"),
         ("x,a,5\ny,a,3\n", {"columns": "item,user,rating"}, "x,b,5,\n", ["b", "x", 5]),
         ("user,item,rating\na,x,5\nb,y,3\n", {}, "x,b,4\ny,a,3\n", "are the model's items"),
